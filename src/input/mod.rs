@@ -1,0 +1,7 @@
+//! Files as people save them, turned into text, documents and tables.
+
+mod documents;
+mod file;
+
+pub use documents::{for_each_document, yaml_error, yaml_options};
+pub use file::{open, read_text};

@@ -1,0 +1,3 @@
+//! The `quotasim` command.
+
+fn main() {}

@@ -1,0 +1,122 @@
+//! A scenario with every file read and every override applied: all that the engine needs, shared by all seeds.
+
+use jiff::Timestamp;
+
+use crate::manifest::{Container, Labels, LimitedResource, Manifest, ResourceList, Taint};
+use crate::{Name, Place, Quantity, Time};
+
+/// One variant of a scenario.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The run's calendar.
+    pub clock: Clock,
+    /// The nodes. With none, Pods start as soon as they are admitted.
+    pub pools: Vec<Pool>,
+    /// The storage classes that the scenario itself declares or limits.
+    pub storage: Vec<StoragePool>,
+    /// Every team that anything names, in the order of their names.
+    pub teams: Vec<Team>,
+    /// Every Kubernetes object but the Nodes, which are in the pools. The `quota` shorthand is here too.
+    pub objects: Vec<Manifest>,
+    /// What may be used only under a quota.
+    pub limited: Vec<LimitedResource>,
+    /// Whether the scheduler packs nodes (MostAllocated) instead of spreading load (LeastAllocated).
+    pub packs: bool,
+    /// What the reader of the results should know: columns left unused, things not simulated.
+    pub notes: Vec<String>,
+}
+
+/// When a run starts and ends, and how finely it is charted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Clock {
+    /// The date of time zero, if the scenario or a trace gives one.
+    pub start: Option<Timestamp>,
+    /// The length of the run.
+    pub duration: Time,
+    /// Whether what happens exactly at the end is part of the run, as when it lasts through a trace's last arrival.
+    pub includes_end: bool,
+    /// The first part of the run, which statistics leave out; less than the duration, or zero.
+    pub warmup: Time,
+    /// The length of each interval of the time series; above zero.
+    pub interval: Time,
+}
+
+impl Clock {
+    /// The date that cycles and schedules count from: the start, or else midnight UTC on Monday 1 January 2024.
+    pub fn anchor(&self) -> Timestamp {
+        self.start.unwrap_or(Timestamp::constant(1_704_067_200, 0))
+    }
+
+    /// The number of intervals in the time series. The last may be short.
+    pub fn intervals(&self) -> usize {
+        (self.duration.micros() as u64).div_ceil(self.interval.micros() as u64).max(1) as usize
+    }
+}
+
+/// Nodes of one shape.
+#[derive(Clone, Debug)]
+pub struct Pool {
+    /// Its name in the scenario.
+    pub name: Name,
+    /// Where it was written.
+    pub place: Place,
+    /// How many nodes it starts with.
+    pub count: u32,
+    /// What each node offers to Pods, with system reservations taken off and `pods` filled in.
+    pub allocatable: ResourceList,
+    /// The labels of each node, apart from its hostname and zone.
+    pub labels: Labels,
+    /// The taints of each node.
+    pub taints: Vec<Taint>,
+    /// The zones that new nodes go to in turn.
+    pub zones: Vec<Name>,
+    /// The most volumes that a node can attach.
+    pub volumes: Option<u32>,
+    /// The price of a node-hour.
+    pub price: Option<f64>,
+    /// The nodes that came from a file. They are the pool's first, as far as `count` goes.
+    pub members: Vec<Member>,
+}
+
+/// A node that a table or a manifest names.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// Its name.
+    pub name: Name,
+    /// The labels that it has beyond its pool's, such as its hostname and zone.
+    pub labels: Labels,
+    /// Whether it is cordoned.
+    pub unschedulable: bool,
+    /// Its place among all imported nodes, which is the order that the scheduler sees them in.
+    pub position: usize,
+}
+
+/// A storage class in a scenario. What is `None` is left to its StorageClass manifest, or else to the default.
+#[derive(Clone, Debug, Default)]
+pub struct StoragePool {
+    /// The name of the class.
+    pub name: Name,
+    /// What it can hold in all; unlimited by default.
+    pub capacity: Option<Quantity>,
+    /// The zones that it makes volumes in, each with what it can hold there. Such a volume pins its Pods.
+    pub zones: Vec<(Name, Option<Quantity>)>,
+    /// WaitForFirstConsumer; Immediate by default.
+    pub waits_for_consumer: Option<bool>,
+    /// Whether claims that name no class get this one; not by default.
+    pub is_default: Option<bool>,
+    /// Whether its claims can grow; they can by default.
+    pub expandable: Option<bool>,
+    /// The price of a GiB for a month of 730 hours.
+    pub price: Option<f64>,
+}
+
+/// A namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Team {
+    /// Its name, which is free text.
+    pub name: Name,
+    /// Containers that a webhook adds to each of its Pods.
+    pub injected: Vec<Container>,
+    /// Init containers, sidecars among them, that a webhook adds to each of its Pods.
+    pub injected_init: Vec<Container>,
+}

@@ -1,0 +1,318 @@
+//! Kubernetes quantities (`500m`, `1.5Gi`, `129e6`), parsed, added and printed exactly.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::{Error, Result};
+
+/// The suffixes that a quantity was written with, and is printed with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Family {
+    /// `m`, none, `k`, `M`, ...
+    #[default]
+    Decimal,
+    /// `Ki`, `Mi`, ...
+    Binary,
+    /// `e3`, `e6`, ...
+    Exponent,
+}
+
+/// An amount in thousandths, to which Kubernetes rounds up whatever it stores.
+///
+/// `==` tells `1Ki` from `1024`, because they print differently: compare amounts by [`Quantity::milli`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Quantity {
+    milli: i128,
+    family: Family,
+}
+
+const DECIMAL_SUFFIXES: [&str; 8] = ["m", "", "k", "M", "G", "T", "P", "E"];
+const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+/// Kubernetes caps binary amounts here.
+const LARGEST_BINARY: i128 = i64::MAX as i128 * 1000;
+/// A million exa-units, which leaves room to add up billions of amounts.
+const LARGEST: i128 = 10_i128.pow(27);
+
+impl Quantity {
+    /// Nothing.
+    pub const ZERO: Self = Self::whole(0);
+
+    /// So many thousandths, printed with the suffixes of `family`.
+    pub const fn new(milli: i128, family: Family) -> Self {
+        Self { milli, family }
+    }
+
+    /// A count.
+    pub const fn whole(units: i64) -> Self {
+        Self::new(units as i128 * 1000, Family::Decimal)
+    }
+
+    /// The amount in thousandths.
+    pub const fn milli(self) -> i128 {
+        self.milli
+    }
+
+    /// The suffixes that it prints with.
+    pub const fn family(self) -> Family {
+        self.family
+    }
+
+    /// The amount in whole units, rounded up.
+    pub const fn ceil(self) -> i128 {
+        (self.milli + 999).div_euclid(1000)
+    }
+
+    /// The amount in units, approximately.
+    pub fn to_f64(self) -> f64 {
+        self.milli as f64 / 1000.0
+    }
+
+    /// Whether the amount is zero.
+    pub const fn is_zero(self) -> bool {
+        self.milli == 0
+    }
+
+    /// The larger of the two; `self` if they are equal.
+    #[must_use]
+    pub const fn max(self, other: Self) -> Self {
+        if other.milli > self.milli { other } else { self }
+    }
+
+    /// Reads a quantity from bytes, rounding up to a thousandth.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        let (negative, unsigned) = match text {
+            [b'-', rest @ ..] => (true, rest),
+            [b'+', rest @ ..] => (false, rest),
+            _ => (false, text),
+        };
+        let (number, suffix) = Decimal::read(unsigned).ok_or_else(|| malformed(text))?;
+        let (family, twos, tens) = scale_of(suffix).ok_or_else(|| malformed(text))?;
+        let milli = number.scaled(1 << twos, tens + 3);
+        let milli = match family {
+            Family::Binary => milli.map_or(LARGEST_BINARY, |milli| milli.min(LARGEST_BINARY)),
+            _ => milli.filter(|&milli| milli <= LARGEST).ok_or_else(|| too_large(text))?,
+        };
+        Ok(Self::new(if negative { -milli } else { milli }, family))
+    }
+}
+
+/// A suffix's family, and the powers of two and of ten that it stands for.
+fn scale_of(suffix: &[u8]) -> Option<(Family, u32, i32)> {
+    let step = |letters: &[u8], letter: u8| letters.iter().position(|&known| known == letter);
+    match *suffix {
+        [] => Some((Family::Decimal, 0, 0)),
+        [letter] => Some((Family::Decimal, 0, 3 * step(b"num\0kMGTPE", letter).filter(|_| letter != 0)? as i32 - 9)),
+        [letter, b'i'] => Some((Family::Binary, 10 * (step(b"KMGTPE", letter)? as u32 + 1), 0)),
+        [b'e' | b'E', ..] => {
+            Some((Family::Exponent, 0, str::from_utf8(&suffix[1..]).ok()?.parse::<i16>().ok()?.into()))
+        }
+        _ => None,
+    }
+}
+
+#[cold]
+fn malformed(text: &[u8]) -> Error {
+    Error::new(format!("`{}` is not a quantity", String::from_utf8_lossy(text)))
+        .remedy("write a number and a Kubernetes suffix, such as 2, 500m, 512Mi, 1.5Gi or 20G")
+}
+
+#[cold]
+fn too_large(text: &[u8]) -> Error {
+    Error::new(format!("`{}` is too large", String::from_utf8_lossy(text))).remedy("keep amounts at or below 1e24")
+}
+
+/// An unsigned decimal number, held exactly: `digits` × 10^`exponent`.
+#[derive(Clone, Copy)]
+pub(crate) struct Decimal {
+    digits: u64,
+    exponent: i32,
+}
+
+impl Decimal {
+    /// Reads `12`, `1.5`, `.5` or `5.` from the front of `text`, and returns what follows too.
+    /// Digits past the nineteenth round the number up.
+    #[inline]
+    pub(crate) fn read(text: &[u8]) -> Option<(Self, &[u8])> {
+        let (mut digits, mut exponent, mut dropped) = (0_u64, 0_i32, false);
+        let mut run = |text: &[u8], fraction: i32| {
+            let mut length = 0;
+            while let Some(digit @ 0..=9) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
+                if digits < 10_u64.pow(18) {
+                    (digits, exponent) = (digits * 10 + u64::from(digit), exponent - fraction);
+                } else {
+                    (dropped, exponent) = (dropped || digit > 0, exponent + 1 - fraction);
+                }
+                length += 1;
+            }
+            length
+        };
+        let whole = run(text, 0);
+        let (fraction, rest) = match &text[whole..] {
+            [b'.', tail @ ..] => {
+                let length = run(tail, 1);
+                (length, &tail[length..])
+            }
+            rest => (0, rest),
+        };
+        (whole + fraction > 0).then_some((Self { digits: digits + u64::from(dropped), exponent }, rest))
+    }
+
+    /// The number × `factor` × 10^`tens`, rounded up, or `None` if that overflows.
+    #[inline]
+    pub(crate) fn scaled(self, factor: u64, tens: i32) -> Option<i128> {
+        const POWERS: [u128; 39] = {
+            let (mut powers, mut i) = ([1; 39], 1);
+            while i < powers.len() {
+                powers[i] = powers[i - 1] * 10;
+                i += 1;
+            }
+            powers
+        };
+        let value = u128::from(self.digits) * u128::from(factor);
+        let exponent = self.exponent + tens;
+        let power = POWERS.get(exponent.unsigned_abs() as usize);
+        let scaled = match power {
+            _ if value == 0 => 0,
+            _ if exponent >= 0 => value.checked_mul(*power?)?,
+            Some(&power) => value.div_ceil(power),
+            None => 1,
+        };
+        scaled.try_into().ok()
+    }
+}
+
+/// A sum takes the family of its first term that is not zero.
+impl Add for Quantity {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self::new(self.milli + other.milli, if self.is_zero() { other.family } else { self.family })
+    }
+}
+
+impl Sub for Quantity {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + Self::new(-other.milli, other.family)
+    }
+}
+
+/// Kubernetes' canonical form: the largest suffix that leaves a whole number.
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reduce = |mut number: i128, base: i128, most: usize| {
+            let mut steps = 0;
+            while steps < most && number % base == 0 {
+                (number, steps) = (number / base, steps + 1);
+            }
+            (number, steps)
+        };
+        match self.family {
+            _ if self.is_zero() => f.write_str("0"),
+            Family::Binary if self.milli % 1000 == 0 && self.milli.abs() >= 1_024_000 => {
+                let (number, steps) = reduce(self.milli / 1000, 1024, BINARY_SUFFIXES.len() - 1);
+                write!(f, "{number}{}", BINARY_SUFFIXES[steps])
+            }
+            Family::Binary | Family::Decimal => {
+                let (number, steps) = reduce(self.milli, 1000, DECIMAL_SUFFIXES.len() - 1);
+                write!(f, "{number}{}", DECIMAL_SUFFIXES[steps])
+            }
+            Family::Exponent => match reduce(self.milli, 1000, usize::MAX) {
+                (number, 1) => write!(f, "{number}"),
+                (number, steps) => write!(f, "{number}e{}", 3 * steps as i32 - 3),
+            },
+        }
+    }
+}
+
+impl FromStr for Quantity {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text.trim().as_bytes())
+    }
+}
+
+impl Serialize for Quantity {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Quantity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = Quantity;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a quantity such as 500m or 2Gi")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Quantity, E> {
+                text.parse().map_err(|error: Error| E::custom(error.cause()))
+            }
+
+            fn visit_i64<E: de::Error>(self, number: i64) -> Result<Quantity, E> {
+                Ok(Quantity::whole(number))
+            }
+
+            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Quantity, E> {
+                Ok(Quantity::new(i128::from(number) * 1000, Family::Decimal))
+            }
+
+            fn visit_f64<E: de::Error>(self, number: f64) -> Result<Quantity, E> {
+                self.visit_str(&number.to_string())
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quantity(text: &str) -> Quantity {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn prints_as_the_api_server_does() {
+        let recorded = [
+            ("1.5Gi", "1536Mi"),
+            ("0.5Ki", "512"),
+            ("0.1Gi", "107374182400m"),
+            ("1000", "1k"),
+            ("129e6", "129e6"),
+            ("1.5e0", "1500e-3"),
+            ("1001u", "2m"),
+            ("1n", "1m"),
+            ("1024Pi", "1Ei"),
+            ("16Ei", "9223372036854775807"),
+            ("20E", "20E"),
+        ];
+        for (written, printed) in recorded {
+            assert_eq!(quantity(written).to_string(), printed);
+        }
+    }
+
+    #[test]
+    fn a_sum_keeps_the_family_of_its_first_term() {
+        assert_eq!((quantity("2Gi") + quantity("2G")).to_string(), "4050277Ki");
+        assert_eq!((quantity("0Gi") + quantity("4G")).to_string(), "4G");
+    }
+
+    #[test]
+    fn refuses_what_is_no_quantity() {
+        for text in ["", ".", "Gi", "1GB", "1gi", "1K", "1 Gi", "1e", "1.2.3", "1e30", "1e99999"] {
+            assert!(text.parse::<Quantity>().is_err(), "{text}");
+        }
+    }
+}
