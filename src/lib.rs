@@ -1,5 +1,6 @@
 //! A discrete-event Kubernetes capacity simulator.
 
+pub mod cli;
 mod error;
 pub mod input;
 pub mod manifest;
@@ -7,7 +8,9 @@ pub mod metrics;
 pub mod plan;
 pub mod quantity;
 pub mod random;
+pub mod report;
 pub mod size;
+pub mod study;
 pub mod time;
 pub mod workload;
 

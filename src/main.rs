@@ -1,3 +1,5 @@
 //! The `quotasim` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    quotasim::cli::main()
+}

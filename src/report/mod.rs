@@ -1,0 +1,6 @@
+//! Results as files and as text.
+
+mod folder;
+pub mod words;
+
+pub use folder::Folder;
