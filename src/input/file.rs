@@ -1,5 +1,6 @@
 //! Opens a file, or standard input, as UTF-8 text.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{Place, Result};
+use crate::{Error, Place, Result};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -25,7 +26,10 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 
 /// The whole text of a file.
 pub fn read_text(path: &Path) -> Result<String> {
-    io::read_to_string(open(path)?).map_err(|error| {
-        Place::file(path).error(format!("cannot be read: {error}")).remedy("save it as UTF-8 text, gzipped or not")
-    })
+    io::read_to_string(open(path)?).map_err(|error| unreadable(&Place::file(path), &error))
+}
+
+/// The error for a file that opened and then failed.
+pub(crate) fn unreadable(file: &Place, error: &dyn Display) -> Error {
+    file.error(format!("cannot be read: {error}")).remedy("save it whole as UTF-8 text, gzipped or not")
 }

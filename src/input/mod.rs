@@ -2,6 +2,8 @@
 
 mod documents;
 mod file;
+mod table;
 
 pub use documents::{for_each_document, yaml_error, yaml_options};
 pub use file::{open, read_text};
+pub use table::{Column, Mapping, Moment, Row, Source, Table};

@@ -1,0 +1,126 @@
+//! CSV as people save it: any common separator, title rows above the header, and numbers and dates as spreadsheets
+//! write them. What could be read in two ways is refused.
+
+mod column;
+mod date;
+mod header;
+mod number;
+mod records;
+mod row;
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+pub use column::{Column, Mapping, Source};
+pub use date::Moment;
+use header::Header;
+use records::Records;
+pub use row::Row;
+
+use super::file::{open, unreadable};
+use crate::{Error, Place, Result};
+
+/// How much of a file is searched for its header, and for its way of writing numbers and dates.
+const HEAD_BYTES: u64 = 1 << 16;
+
+/// A CSV file, read one row at a time.
+pub struct Table {
+    records: Records<Box<dyn Read>>,
+    header: Header,
+    /// The line of the latest row, if it looked like a row of totals.
+    totals: Option<Place>,
+}
+
+impl Table {
+    /// Opens a file whose header is the row with the most `known` names. A header is offered to `known` in lower
+    /// case, with `_` for spaces. `mapping` gives other headers for known names.
+    pub fn open(path: &Path, mapping: &Mapping, known: impl Fn(&str) -> bool) -> Result<Self> {
+        Self::from_reader(open(path)?, Place::file(path), mapping, known)
+    }
+
+    pub(crate) fn from_reader(
+        mut text: Box<dyn Read>,
+        file: Place,
+        mapping: &Mapping,
+        known: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| unreadable(&file, &error))?;
+        let header = Header::find(&head, &file, mapping, &known)?;
+        let text: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
+        let mut records = Records::new(text, header.separator, file);
+        while records.advance()? && records.line() < header.line {}
+        Ok(Self { records, header, totals: None })
+    }
+
+    /// Where the header is.
+    pub fn place(&self) -> &Place {
+        &self.header.place
+    }
+
+    /// Takes the column of this name, if there is one.
+    pub fn column(&mut self, name: &str) -> Option<Column> {
+        self.columns_where(|known| known == name).pop()
+    }
+
+    /// Takes a column that the file must have.
+    pub fn require(&mut self, name: &str) -> Result<Column> {
+        self.column(name).ok_or_else(|| self.missing(name))
+    }
+
+    /// The error for a column that the file lacks.
+    pub fn missing(&self, name: &str) -> Error {
+        self.header.missing(name)
+    }
+
+    /// Takes every column not taken yet whose name `wanted` accepts.
+    pub fn columns_where(&mut self, wanted: impl Fn(&str) -> bool) -> Vec<Column> {
+        self.header.columns.extract_if(.., |column| wanted(column.name())).collect()
+    }
+
+    /// A note that names the columns which nobody took, if there are any.
+    pub fn unused(&self) -> Option<String> {
+        let left = self.header.columns.iter().map(Column::header);
+        let unused: Vec<&str> = left.chain(self.header.ignored.iter().map(|header| header.as_str())).collect();
+        (!unused.is_empty()).then(|| format!("columns left unused in {}: {}", self.header.file_name, unused.join(", ")))
+    }
+
+    /// The next row that is not blank.
+    #[inline]
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        while self.records.advance()? {
+            let Some(first) = self.records.cells().find(|cell| !cell.is_empty()) else { continue };
+            if self.records.len() != self.header.width {
+                if self.records.len() == 1 && (first.starts_with(b"#") || first.starts_with(b"```")) {
+                    continue;
+                }
+                self.check_width()?;
+            }
+            self.totals = is_total(first).then(|| self.records.place());
+            return Ok(Some(Row::new(&self.records)));
+        }
+        self.totals.take().map_or(Ok(None), |place| {
+            Err(place.error("the last row holds totals, which would be counted as one more entry").remedy("delete it"))
+        })
+    }
+
+    /// Cells may be missing or extra only where nothing is lost by it.
+    #[cold]
+    fn check_width(&self) -> Result<()> {
+        let (cells, width) = (self.records.len(), self.header.width);
+        let remedy = if cells < self.header.named_width {
+            "give every column a cell, even an empty one, and check that the file was not cut short"
+        } else if self.records.cells().skip(width).any(|cell| !cell.is_empty()) {
+            "put quotes around a value that holds the separator, such as a number with a comma"
+        } else {
+            return Ok(());
+        };
+        Err(self.records.place().error(format!("this row has {cells} cells and the header {width}")).remedy(remedy))
+    }
+}
+
+#[inline]
+fn is_total(cell: &[u8]) -> bool {
+    let cell = cell.strip_suffix(b":").unwrap_or(cell);
+    ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
