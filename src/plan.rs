@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::manifest::{Container, Labels, LimitedResource, Manifest, ResourceList, Taint};
+use crate::workload::Workload;
 use crate::{Name, Place, Quantity, Time};
 
 /// One variant of a scenario.
@@ -18,6 +19,8 @@ pub struct Plan {
     pub teams: Vec<Team>,
     /// Every Kubernetes object but the Nodes, which are in the pools. The `quota` shorthand is here too.
     pub objects: Vec<Manifest>,
+    /// The demand, in the order written.
+    pub workloads: Vec<Workload>,
     /// What may be used only under a quota.
     pub limited: Vec<LimitedResource>,
     /// Whether the scheduler packs nodes (MostAllocated) instead of spreading load (LeastAllocated).

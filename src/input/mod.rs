@@ -3,7 +3,11 @@
 mod documents;
 mod file;
 mod table;
+mod tree;
+mod values;
 
 pub use documents::{for_each_document, yaml_error, yaml_options};
 pub use file::{open, read_text};
 pub use table::{Column, Mapping, Moment, Row, Source, Table};
+pub use tree::Node;
+pub use values::FromNode;

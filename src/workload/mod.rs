@@ -1,7 +1,102 @@
 //! Demand: what each team asks for and when, drawn at random or replayed from a recording.
 
 mod arrival;
+pub(crate) mod synthetic;
 mod trace;
 
+use std::sync::Arc;
+
+use smol_str::format_smolstr;
+
 pub use arrival::{Arrival, Blueprint, Life, Retry};
+pub use synthetic::{Cycle, Distribution, Law};
+pub(crate) use trace::brief;
 pub use trace::{Replay, Replayed, Trace, TraceOptions, WhatIf};
+
+use crate::plan::Clock;
+use crate::{Name, Place, Time};
+use synthetic::{Synthetic, SyntheticArrivals};
+
+/// A named stream of requests.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    /// Its name in the scenario.
+    pub name: Name,
+    /// Where it was written.
+    pub place: Place,
+    /// How a denied request is made again. With none it is dropped.
+    pub retry: Option<Retry>,
+    pub(crate) source: Source,
+}
+
+/// Where a workload's requests come from.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Synthetic(Arc<Synthetic>),
+    Replay(Arc<Replay>),
+}
+
+impl Workload {
+    /// What its arrivals ask for; [`Arrival::blueprint`] is an index into these.
+    pub fn blueprints(&self) -> &[Blueprint] {
+        match &self.source {
+            Source::Synthetic(synthetic) => synthetic.blueprints(),
+            Source::Replay(replay) => replay.blueprints(),
+        }
+    }
+
+    /// The arrivals of one seed that lie inside the run, in order of time.
+    pub fn arrivals(&self, seed: u64, clock: &Clock) -> Arrivals<'_> {
+        Arrivals(match &self.source {
+            Source::Synthetic(synthetic) => {
+                let end = clock.duration + Time::from_micros(clock.includes_end.into());
+                Feed::Synthetic(Box::new(synthetic.arrivals(seed, end)))
+            }
+            Source::Replay(replay) => Feed::Replay(Box::new(replay.arrivals(seed, clock))),
+        })
+    }
+
+    /// The name of the object that has this [`Arrival::serial`].
+    pub fn name_of(&self, serial: u32) -> Name {
+        match &self.source {
+            Source::Synthetic(_) => format_smolstr!("{}-{serial}", self.name),
+            Source::Replay(replay) => replay.name_of(serial),
+        }
+    }
+
+    /// Whether its arrivals differ from seed to seed.
+    pub fn is_random(&self) -> bool {
+        match &self.source {
+            Source::Synthetic(synthetic) => synthetic.is_random(),
+            Source::Replay(replay) => replay.is_random(),
+        }
+    }
+
+    /// The recording that it replays, unless it is synthetic.
+    pub fn replay(&self) -> Option<&Replay> {
+        match &self.source {
+            Source::Synthetic(_) => None,
+            Source::Replay(replay) => Some(replay),
+        }
+    }
+}
+
+/// A workload's arrivals in one seed.
+pub struct Arrivals<'a>(Feed<'a>);
+
+enum Feed<'a> {
+    Synthetic(Box<SyntheticArrivals<'a>>),
+    Replay(Box<Replayed<'a>>),
+}
+
+impl Iterator for Arrivals<'_> {
+    type Item = Arrival;
+
+    #[inline]
+    fn next(&mut self) -> Option<Arrival> {
+        match &mut self.0 {
+            Feed::Synthetic(arrivals) => arrivals.next(),
+            Feed::Replay(arrivals) => arrivals.next(),
+        }
+    }
+}

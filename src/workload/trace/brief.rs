@@ -9,7 +9,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `disk=ssd;tier=web`
-pub(super) fn labels(text: &str) -> Result<Labels> {
+pub(crate) fn labels(text: &str) -> Result<Labels> {
     let pair = |item: &str| match item.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((Name::from(key), Name::from(value))),
         _ => Err(Error::new(format!("`{item}` is not a label")).remedy("write key=value, with `;` between labels")),
@@ -18,7 +18,7 @@ pub(super) fn labels(text: &str) -> Result<Labels> {
 }
 
 /// `gpu=true:NoSchedule;spot`, or `*` for every taint.
-pub(super) fn tolerations(text: &str) -> Result<Vec<Toleration>> {
+pub(crate) fn tolerations(text: &str) -> Result<Vec<Toleration>> {
     const EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
     let toleration = |item: &str| {
         let (taint, effect) = item.split_once(':').unwrap_or((item, ""));
@@ -34,7 +34,7 @@ pub(super) fn tolerations(text: &str) -> Result<Vec<Toleration>> {
 }
 
 /// `zone;node:2`: topology keys, each with the most skew allowed among the Pods that have `labels`.
-pub(super) fn spread(text: &str, labels: &Labels) -> Result<Vec<SpreadConstraint>> {
+pub(crate) fn spread(text: &str, labels: &Labels) -> Result<Vec<SpreadConstraint>> {
     let constraint = |item: &str| {
         let (key, skew) = item.split_once(':').unwrap_or((item, "1"));
         let max_skew = skew.parse().ok().filter(|&skew| skew > 0).ok_or_else(|| {

@@ -1,6 +1,6 @@
 //! Recorded demand: read once into a [`Trace`], then placed on a run's clock by a [`Replay`].
 
-mod brief;
+pub(crate) mod brief;
 mod csv;
 mod replay;
 

@@ -1,0 +1,99 @@
+//! How demand changes with the time of day, the day of the week, and growth.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::Time;
+
+const STEPS_A_DAY: usize = 96;
+const STEP: i64 = Time::DAY.micros() / STEPS_A_DAY as i64;
+
+/// A factor on demand that steps every quarter of an hour. Without growth its mean over a week is 1.
+#[derive(Clone, Debug)]
+pub struct Cycle {
+    anchor: Timestamp,
+    zone: TimeZone,
+    /// A factor for each step from midnight, or none.
+    daily: Vec<f64>,
+    /// A factor for each day from Monday, or none.
+    weekly: Vec<f64>,
+    /// The logarithm of the growth in a second.
+    growth: f64,
+}
+
+impl Cycle {
+    /// Constant demand, in a run that starts at `anchor` and whose days are those of `zone`.
+    pub fn flat(anchor: Timestamp, zone: TimeZone) -> Self {
+        Self { anchor, zone, daily: Vec::new(), weekly: Vec::new(), growth: 0.0 }
+    }
+
+    /// Gives equal parts of the day, from midnight, these weights. One at least is above zero.
+    pub fn set_daily(&mut self, weights: &[f64]) {
+        self.daily = mean_of_one((0..STEPS_A_DAY).map(|step| weights[step * weights.len() / STEPS_A_DAY]).collect());
+    }
+
+    /// Makes each day a sine wave that tops out at `peak` after midnight, at `ratio` times its lowest.
+    pub fn set_daily_wave(&mut self, peak: Time, ratio: f64) {
+        let weight = |step: usize| {
+            let turns = (step as f64 + 0.5) / STEPS_A_DAY as f64 - peak.seconds() / Time::DAY.seconds();
+            (ratio + 1.0) + (ratio - 1.0) * libm::cos(turns * std::f64::consts::TAU)
+        };
+        self.daily = mean_of_one((0..STEPS_A_DAY).map(weight).collect());
+    }
+
+    /// Gives the days from Monday these weights. One at least is above zero.
+    pub fn set_weekly(&mut self, weights: [f64; 7]) {
+        self.weekly = mean_of_one(weights.to_vec());
+    }
+
+    /// Compounds by `share` in each `period`. The share is above -1.
+    pub fn set_growth(&mut self, share: f64, period: Time) {
+        self.growth = libm::log1p(share) / period.seconds();
+    }
+
+    /// Whether the factor is always 1.
+    pub fn is_flat(&self) -> bool {
+        self.daily.is_empty() && self.weekly.is_empty() && self.growth == 0.0
+    }
+
+    /// The factor at `time`. Demand that shrinks is taken to have been level before the start.
+    pub fn factor(&self, time: Time) -> f64 {
+        let step = (self.anchor.as_microsecond() + time.micros()).div_euclid(STEP);
+        let middle = Time::from_micros(step * STEP + STEP / 2 - self.anchor.as_microsecond());
+        let offset = Time::from_seconds(self.zone.to_offset(middle.after(self.anchor)).seconds().into());
+        let local = step + offset.micros() / STEP;
+        // 1 January 1970 was a Thursday.
+        let weekday = (local.div_euclid(STEPS_A_DAY as i64) + 3).rem_euclid(7);
+        let daily = self.daily.get(local.rem_euclid(STEPS_A_DAY as i64) as usize).unwrap_or(&1.0);
+        let grown = if time < Time::ZERO { self.grown(middle).min(1.0) } else { self.grown(middle) };
+        daily * self.weekly.get(weekday as usize).unwrap_or(&1.0) * grown
+    }
+
+    /// When the factor next changes after `time`; [`Time::NEVER`] if it is flat.
+    pub fn next_step(&self, time: Time) -> Time {
+        let into_step = (self.anchor.as_microsecond() + time.micros()).rem_euclid(STEP);
+        if self.is_flat() { Time::NEVER } else { time + Time::from_micros(STEP - into_step) }
+    }
+
+    /// What growth alone has multiplied demand by at `time`.
+    pub fn grown(&self, time: Time) -> f64 {
+        libm::exp(self.growth * time.seconds())
+    }
+
+    /// The mean of [`grown`](Self::grown) from the start to `end`.
+    pub(super) fn mean_growth(&self, end: Time) -> f64 {
+        let exponent = self.growth * end.seconds();
+        if exponent == 0.0 { 1.0 } else { libm::expm1(exponent) / exponent }
+    }
+
+    /// The highest factor in a week without growth.
+    pub(super) fn peak(&self) -> f64 {
+        let highest = |factors: &[f64]| factors.iter().copied().fold(1.0, f64::max);
+        highest(&self.daily) * highest(&self.weekly)
+    }
+}
+
+fn mean_of_one(weights: Vec<f64>) -> Vec<f64> {
+    let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+    weights.into_iter().map(|weight| weight / mean).collect()
+}
