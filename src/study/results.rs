@@ -114,6 +114,12 @@ impl Variant {
         &rest[..rest.partition_point(|figure| order(figure).is_eq())]
     }
 
+    /// All the figures of a team, or of the cluster.
+    pub fn figures_of_team(&self, team: Option<&str>) -> &[Figure] {
+        let rest = &self.figures[self.figures.partition_point(|figure| figure.key.team.as_deref() < team)..];
+        &rest[..rest.partition_point(|figure| figure.key.team.as_deref() == team)]
+    }
+
     /// The teams, in the order of their names.
     pub fn teams(&self) -> impl Iterator<Item = &Name> {
         self.figures.chunk_by(|a, b| a.key.team == b.key.team).filter_map(|figures| figures[0].key.team.as_ref())

@@ -1,0 +1,62 @@
+//! Colours that colour-blind readers can tell apart: Okabe and Ito's for teams, and ramps of one hue for amounts.
+
+use plotters::style::RGBAColor;
+
+use crate::report::focus::{Focus, Standing};
+use crate::report::titles::counted;
+
+const fn rgb(hex: u32) -> RGBAColor {
+    RGBAColor((hex >> 16) as u8, (hex >> 8) as u8, hex as u8, 1.0)
+}
+
+pub(super) const INK: RGBAColor = rgb(0x1c2330);
+pub(super) const PAPER: RGBAColor = rgb(0xffffff);
+pub(super) const MUTED: RGBAColor = rgb(0x566072);
+pub(super) const GRID: RGBAColor = rgb(0xe6e9ee);
+/// For what belongs to no team.
+pub(super) const NEUTRAL: RGBAColor = rgb(0x566b8f);
+/// For the teams that are shown together.
+pub(super) const REST: RGBAColor = rgb(0xc4c9d2);
+pub(super) const BLUES: [RGBAColor; 5] = [rgb(0xeff5fb), rgb(0xcfe1f2), rgb(0x93c4de), rgb(0x4a97c9), rgb(0x1764ab)];
+pub(super) const ORANGES: [RGBAColor; 3] = [rgb(0xfdd9a8), rgb(0xf79441), rgb(0xa63603)];
+const TEAMS: [RGBAColor; 7] =
+    [rgb(0x0072b2), rgb(0xe69f00), rgb(0x009e73), rgb(0xcc79a7), rgb(0x56b4e9), rgb(0xd55e00), rgb(0xd9cb2a)];
+
+/// A colour to put behind a line of the same.
+pub(super) fn faint(colour: RGBAColor) -> RGBAColor {
+    RGBAColor(colour.0, colour.1, colour.2, 0.25)
+}
+
+/// Teams that are drawn as one.
+pub(super) struct Group<'a> {
+    pub label: String,
+    pub colour: RGBAColor,
+    pub teams: &'a [Standing<'a>],
+}
+
+impl<'a> Group<'a> {
+    /// The teams that are not among the worst few.
+    pub fn rest(teams: &'a [Standing<'a>]) -> Option<Self> {
+        (!teams.is_empty()).then(|| Self { label: counted(teams.len() as f64, "other team"), colour: REST, teams })
+    }
+}
+
+/// The worst few teams, each alone, then the rest together.
+///
+/// A team's colour follows from its place among the names, not from its rank, so that it stays from run to run.
+pub(super) fn groups<'a>(focus: &'a Focus<'a>) -> Vec<Group<'a>> {
+    let (few, rest) = focus.teams.split_at(focus.teams.len().min(TEAMS.len()));
+    let mut unused = TEAMS.map(Some);
+    let alone = few.chunks(1).map(|teams| {
+        let place = focus.teams.iter().filter(|other| other.name < teams[0].name).count();
+        let colour = (place..place + TEAMS.len()).find_map(|place| unused[place % TEAMS.len()].take());
+        Group { label: teams[0].name.to_string(), colour: colour.unwrap_or(REST), teams }
+    });
+    alone.chain(Group::rest(rest)).collect()
+}
+
+/// The colour of a team.
+pub(super) fn colour_of(groups: &[Group], team: &str) -> RGBAColor {
+    let group = groups.iter().find(|group| matches!(group.teams, [only] if only.name == team));
+    group.map_or(REST, |group| group.colour)
+}

@@ -1,0 +1,119 @@
+//! The answers to what was asked: sizes, expectations, a baseline, variants.
+
+use super::{Finding, Tone};
+use crate::metrics::Metric;
+use crate::report::focus::Focus;
+use crate::report::titles::{self, counted, listed};
+use crate::report::words::{amount, expected, got, was_and_now};
+use crate::study::{Comparison, Recommendation, Variant};
+
+/// The most named variants that get a finding of their own.
+const MOST_VARIANTS: usize = 4;
+
+pub(super) fn all(focus: &Focus) -> Vec<Finding> {
+    let mut findings: Vec<_> = [sizing, expectations, drift, sweep].into_iter().filter_map(|it| it(focus)).collect();
+    let named = focus.results.variants[1..].iter().filter(|variant| variant.point.is_empty());
+    findings.extend(named.take(MOST_VARIANTS).map(|variant| changes(focus, variant)));
+    findings
+}
+
+fn sizing(focus: &Focus) -> Option<Finding> {
+    let sizing = focus.results.sizing.as_ref()?;
+    if !sizing.found {
+        let finding = Tone::Trouble.says("No values in the ranges searched meet the expectations.");
+        return Some(finding.and("This report shows the tops of the ranges.".to_owned()));
+    }
+    let advice = |it: &Recommendation| match it.current {
+        Some(current) => format!("{} to {} (now {current})", it.path, it.value),
+        None => format!("{} to {}", it.path, it.value),
+    };
+    let advice = listed(sizing.recommendations.iter().map(advice));
+    let finding = Tone::Fine.says(format!("To meet the expectations, set {advice}."));
+    Some(finding.and("This report shows the scenario with the recommended values.".to_owned()))
+}
+
+fn expectations(focus: &Focus) -> Option<Finding> {
+    let verdicts = &focus.results.verdicts;
+    let (own, others): (Vec<_>, Vec<_>) = verdicts.iter().partition(|it| it.variant == focus.baseline.name);
+    let failed: Vec<_> = own.iter().filter(|verdict| !verdict.holds()).collect();
+    let subject = if others.is_empty() { "The scenario" } else { "The baseline" };
+    let finding = match failed.as_slice() {
+        [] if own.is_empty() => None,
+        [] => Some(Tone::Fine.says(format!("{subject} meets every expectation."))),
+        _ => {
+            let all = counted(own.len() as f64, "expectation");
+            let how = failed
+                .iter()
+                .map(|it| format!("{} is {}, and should be {}.", titles::of_verdict(it), got(it), expected(it)));
+            Some(
+                how.take(3)
+                    .fold(Tone::Trouble.says(format!("{subject} fails {} of {all}.", failed.len())), Finding::and),
+            )
+        }
+    };
+    let by_variant = others.chunk_by(|a, b| a.variant == b.variant);
+    let passing: Vec<_> = by_variant.clone().filter(|all| all.iter().all(|verdict| verdict.holds())).collect();
+    let variants = match passing.len() {
+        _ if others.is_empty() => None,
+        0 => Some("No variant meets them all.".to_owned()),
+        count if count == by_variant.count() => Some("Every variant meets them all.".to_owned()),
+        _ => Some(format!("They are all met by {}.", listed(passing.iter().map(|all| all[0].variant.as_str())))),
+    };
+    Some(finding?.and(variants))
+}
+
+fn drift(focus: &Focus) -> Option<Finding> {
+    let drifts = &focus.results.drifts;
+    let moved: Vec<_> = drifts.iter().filter(|drift| !drift.holds()).collect();
+    let all = counted(drifts.len() as f64, "figure");
+    let Some(first) = moved.first() else {
+        return (!drifts.is_empty())
+            .then(|| Tone::Fine.says(format!("None of {all} moved since the earlier results.")));
+    };
+    let (was, now) = was_and_now(first);
+    let finding = Tone::Trouble.says(format!("{} of {all} moved since the earlier results.", moved.len()));
+    Some(finding.and(format!("{} was {was}, and is now {now}.", titles::of_figure(&first.key))))
+}
+
+/// The two ends of each telling figure.
+fn sweep(focus: &Focus) -> Option<Finding> {
+    let points = focus.results.variants.iter().filter(|variant| !variant.point.is_empty());
+    let paths = listed(focus.results.sweep.iter().map(|axis| &axis.path));
+    let spans = focus.telling.iter().take(2).map(|key| {
+        let means =
+            points.clone().filter_map(|it| Some((it.mean(key.team.as_deref(), key.metric, &key.resource)?, it)));
+        let least = means.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let most = means.min_by(|a, b| b.0.total_cmp(&a.0))?;
+        let [from, to] = [least, most].map(|(mean, variant)| {
+            let values = focus.results.sweep.iter().zip(&variant.point).map(|(axis, &at)| &axis.values[at]);
+            format!("{} at {}", amount(mean, key.unit()), listed(values))
+        });
+        Some(match titles::of_figure(key) {
+            title if least.0 < most.0 => format!("{title} ranges from {from} to {to}."),
+            title => format!("{title} stays at {}.", amount(least.0, key.unit())),
+        })
+    });
+    let tried = counted(points.clone().count() as f64, "setting");
+    let finding = Tone::Neutral.says(format!("The sweep tried {tried} of {paths}."));
+    (!focus.results.sweep.is_empty()).then(|| spans.fold(finding, Finding::and))
+}
+
+/// What a variant does to the telling figures, and which teams pay for it.
+fn changes(focus: &Focus, variant: &Variant) -> Finding {
+    let is_real = |it: &&Comparison| it.change.mean != 0.0 && it.is_within_noise() != Some(true);
+    let real = variant.comparisons.iter().filter(is_real);
+    let from_to =
+        |it: &Comparison| format!("from {} to {}", amount(it.baseline, it.key.unit()), amount(it.value, it.key.unit()));
+    let telling: Vec<_> = focus.telling.iter().filter_map(|key| real.clone().find(|it| it.key == *key)).collect();
+    let harms = [Metric::DenialRate, Metric::WaitMean];
+    let harmed = real.clone().filter(|it| harms.contains(&it.key.metric) && it.change.mean > 0.0);
+    let mut harmed: Vec<_> = harmed.filter_map(|it| it.key.team.as_deref()).collect();
+    harmed.dedup();
+    let verb = if telling.is_empty() { "makes no clear difference to the main figures" } else { "changes the outcome" };
+    let moves = telling.iter().map(|it| format!("{} goes {}.", titles::of_figure(&it.key), from_to(it)));
+    let harmed = match harmed.as_slice() {
+        [] => "No existing team is clearly refused more or waits longer.".to_owned(),
+        teams => format!("It means more refusals or longer waits for {}.", listed(teams.iter().copied())),
+    };
+    moves.fold(Tone::Neutral.says(format!("Variant {} {verb}.", variant.name)), Finding::and).and(harmed)
+}

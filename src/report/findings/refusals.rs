@@ -1,0 +1,124 @@
+//! Who was refused, by what, from when and by how much, and whether more quota would help.
+
+use super::{Finding, Tone, ran_out};
+use crate::metrics::{Metric, Reason, Unit};
+use crate::report::focus::{DENIED, Focus, Obstacle, SUBMITTED, Standing, resource_of, sum};
+use crate::report::titles::{counted, listed};
+use crate::report::words::{amount, moment, number, unseen_risk};
+
+/// The most teams that get a finding of their own.
+const MOST_TEAMS: usize = 4;
+
+pub(super) fn all(focus: &Focus) -> Vec<Finding> {
+    let refused: Vec<_> = focus.teams.iter().filter(|team| !team.obstacles.is_empty()).collect();
+    let (few, rest) = refused.split_at(refused.len().min(MOST_TEAMS));
+    let mut findings = vec![overview(focus, refused.len())];
+    findings.extend(few.iter().flat_map(|team| refusals(focus, team)));
+    if !rest.is_empty() {
+        let names = listed(rest.iter().map(|team| team.name.as_str()));
+        let finding = Tone::Trouble.says(format!("Requests were also refused for {names}."));
+        let misled = rest.iter().filter(|team| team.obstacles.iter().any(|it| it.first.key.reason != Reason::Quota));
+        let misled = Some(listed(misled.map(|team| team.name.as_str()))).filter(|names| !names.is_empty());
+        findings.push(
+            finding
+                .and("The table of teams gives the cause for each.".to_owned())
+                .and(misled.map(|names| format!("More quota would not cure all that was refused for {names}."))),
+        );
+    }
+    findings
+}
+
+/// All that there is to say about one team.
+pub(crate) fn of_team(focus: &Focus, team: &Standing) -> Vec<Finding> {
+    let mut findings = refusals(focus, team);
+    if team.waited > 0.0 {
+        let waited = counted(team.waited, "Pod-hour");
+        findings.push(Tone::Trouble.says(format!("Its admitted Pods spent {waited} waiting for a node.")));
+    }
+    if findings.is_empty() {
+        findings.push(Tone::Fine.says("Nothing was refused, and no Pod waited for a node."));
+    }
+    findings
+}
+
+fn overview(focus: &Focus, teams_refused: usize) -> Finding {
+    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| sum(focus.baseline, None, metrics));
+    let seeds = focus.results.seeds.count;
+    if teams_refused > 0 {
+        let teams = counted(focus.teams.len() as f64, "team");
+        let unserved = focus.total(Metric::UnservedRate);
+        return Tone::Trouble
+            .says(format!("{teams_refused} of {teams} had requests refused."))
+            .and(format!("In all, {} refused at least once.", share_of(denied, submitted)))
+            .and((unserved > 0.0).then(|| format!("{} were never served.", amount(unserved, Unit::Fraction))));
+    }
+    if submitted == 0.0 {
+        return Tone::Neutral.says("Nothing was submitted during the run.");
+    }
+    let risk = (seeds > 1).then(|| {
+        let risk = amount(unseen_risk(seeds), Unit::Fraction);
+        format!("None in {seeds} seeds still allows a risk of up to {risk} that such a run has a refusal.")
+    });
+    let admitted = format!("Every request ({}) was admitted when it was made.", number(submitted));
+    Tone::Fine.says("Nothing was refused.").and(admitted).and(risk)
+}
+
+/// `190 of 1,891 requests (10%) were`.
+fn share_of(denied: f64, submitted: f64) -> String {
+    let share = (submitted > 0.0).then(|| format!(" ({})", amount(denied / submitted, Unit::Fraction)));
+    let verb = if denied == 1.0 { "was" } else { "were" };
+    format!("{} of {}{} {verb}", number(denied), counted(submitted, "request"), share.unwrap_or_default())
+}
+
+/// One finding for the team's quotas, and one for each other rule that refused it.
+fn refusals(focus: &Focus, team: &Standing) -> Vec<Finding> {
+    let (quotas, rules): (Vec<_>, Vec<_>) = team.obstacles.iter().partition(|it| it.first.key.reason == Reason::Quota);
+    let by_quota = quotas.split_first().map(|(main, others)| by_quota(focus, team, main, others));
+    by_quota.into_iter().chain(rules.into_iter().map(|rule| by_rule(team, rule))).collect()
+}
+
+fn by_quota(focus: &Focus, team: &Standing, main: &Obstacle, others: &[&Obstacle]) -> Finding {
+    let (baseline, key) = (focus.baseline, &main.first.key);
+    let submitted = sum(baseline, Some(team.name), SUBMITTED);
+    let resource = format!("{}/{}", key.quota, key.key);
+    let runway =
+        baseline.runway.iter().find(|it| it.key.team.as_ref() == Some(team.name) && it.key.resource == resource);
+    let when = match runway {
+        Some(runway) => ran_out(runway, &baseline.clock, focus.results.seeds.count),
+        None => format!("at {}", moment(main.first.first, &baseline.clock)),
+    };
+    let lacked = amount(main.short_by, Unit::of_resource(&key.key));
+    let others = Some(listed(others.iter().map(|it| format!("{} ({})", it.name(), number(it.objects)))));
+    Tone::Trouble
+        .says(format!("{} is blocked by its quota on {}.", team.name, key.key))
+        .and(format!("{} refused by it.", share_of(main.objects, submitted)))
+        .and(format!("It first ran out {when}, and lacked up to {lacked} for a single request."))
+        .and(others.filter(|keys| !keys.is_empty()).map(|keys| format!("The team was also refused on {keys}.")))
+        .and(room_for_more(focus, team, resource_of(&key.key)))
+}
+
+/// Whether the cluster could have taken what a larger quota would let in.
+fn room_for_more(focus: &Focus, team: &Standing, resource: &str) -> Option<String> {
+    let spare = focus.baseline.mean(None, Metric::HeadroomMin, resource)?;
+    let room = amount(spare, Unit::of_resource(resource));
+    Some(if spare <= 0.0 {
+        format!("The cluster ran out of {resource} too, so more quota alone may turn refusals into waiting.")
+    } else if team.waited > 0.0 {
+        "Its Pods also waited for nodes, so more quota alone may turn refusals into waiting.".to_owned()
+    } else {
+        format!("At its fullest, the cluster still had {room} ({resource}) to spare.")
+    })
+}
+
+fn by_rule(team: &Standing, rule: &Obstacle) -> Finding {
+    let remedy = match rule.first.key.reason {
+        Reason::LimitRange => "change what is requested, or the LimitRange",
+        Reason::MustSpecify => "set requests and limits, or add a LimitRange with defaults",
+        Reason::NoCoveringQuota => "the team needs a quota that covers this scope or resource",
+        Reason::Quota | Reason::Invalid => "mend the objects",
+    };
+    Tone::Trouble
+        .says(format!("{} is blocked by {}.", team.name, rule.name()))
+        .and(format!("That refused {}. More quota would not help: {remedy}.", counted(rule.objects, "request")))
+        .and(format!("Kubernetes says: {}", rule.first.message))
+}
