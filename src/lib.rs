@@ -9,6 +9,7 @@ pub mod plan;
 pub mod quantity;
 pub mod random;
 pub mod report;
+pub mod scenario;
 pub mod size;
 pub mod study;
 pub mod time;

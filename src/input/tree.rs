@@ -186,6 +186,11 @@ impl Node {
         }
     }
 
+    /// The values under some keys as one text, which differs whenever they do.
+    pub fn text_of(&self, keys: &[&str]) -> String {
+        keys.iter().map(|key| self.child(key).map(Self::to_json)).collect::<Json>().to_string()
+    }
+
     /// Puts `child` under `key`, making this a map if it is none.
     pub fn insert(&mut self, key: &str, mut child: Self) {
         child.key = key.into();

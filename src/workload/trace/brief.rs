@@ -41,18 +41,22 @@ pub(crate) fn spread(text: &str, labels: &Labels) -> Result<Vec<SpreadConstraint
             Error::new(format!("`{item}` is not a spread"))
                 .remedy("write zone, node or a label key, then `:2` for a skew of 2")
         })?;
-        let key = match key {
-            "zone" => ZONE_LABEL,
-            "node" | "hostname" => HOSTNAME_LABEL,
-            key => key,
-        };
         Ok(SpreadConstraint {
             max_skew,
-            topology_key: key.into(),
+            topology_key: topology_key(key).into(),
             when_unsatisfiable: "DoNotSchedule".into(),
             label_selector: Some(LabelSelector { match_labels: labels.clone(), ..LabelSelector::default() }),
             ..SpreadConstraint::default()
         })
     };
     items(text).map(constraint).collect()
+}
+
+/// The label that `zone` or `node` is short for.
+pub(crate) fn topology_key(word: &str) -> &str {
+    match word {
+        "zone" => ZONE_LABEL,
+        "node" | "hostname" => HOSTNAME_LABEL,
+        key => key,
+    }
 }

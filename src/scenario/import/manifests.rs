@@ -1,0 +1,49 @@
+//! The `manifests` section: files, folders, patterns and objects written in place.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+use crate::Result;
+use crate::input::Node;
+use crate::manifest::Manifest;
+use crate::scenario::files::{Files, missing};
+
+pub(super) fn read(tree: &Node, files: &Files) -> Result<Vec<Manifest>> {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    // A pattern may well match the scenario itself, and two patterns the same file.
+    let mut seen: BTreeSet<PathBuf> = files.read_as::<Node>().iter().map(|path| real(path)).collect();
+    let mut manifests = Vec::new();
+    for item in tree.child("manifests").map_or(&[][..], Node::items) {
+        if item.is_map() {
+            manifests.push(Manifest::from_value(item.place().clone(), item.to_json())?);
+            continue;
+        }
+        for path in paths(item)?.iter().filter(|path| seen.insert(real(path))) {
+            manifests.extend_from_slice(&files.read(path, String::new(), Manifest::read_all)?);
+        }
+    }
+    Ok(manifests)
+}
+
+/// The files that an item names, in the order of their names.
+fn paths(item: &Node) -> Result<Vec<PathBuf>> {
+    let (path, literal) = (item.path()?, |path: &Path| PathBuf::from(Pattern::escape(&path.to_string_lossy())));
+    let pattern = match path.metadata() {
+        Ok(found) if found.is_dir() => literal(&path).join("**/*"),
+        Ok(_) => return Ok(vec![path]),
+        Err(_) => literal(item.folder()).join(item.text()?),
+    };
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| item.error(error))?;
+    let mut paths = matches.collect::<Result<Vec<_>, _>>().map_err(|error| item.error(error))?;
+    let is_folder = path.is_dir();
+    paths.retain(|found| found.is_file() && (!is_folder || holds_objects(found)));
+    if paths.is_empty() { Err(missing(item, &pattern)) } else { Ok(paths) }
+}
+
+fn holds_objects(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    [".yaml", ".yml", ".json"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+}

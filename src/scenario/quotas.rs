@@ -1,0 +1,98 @@
+//! A team's quotas, which are short for ResourceQuota objects.
+
+use std::sync::Arc;
+
+use super::amounts::bytes;
+use crate::input::Node;
+use crate::manifest::{
+    Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, is_container_resource, is_hugepages,
+    read_fields,
+};
+use crate::metrics::Unit;
+use crate::{Name, Quantity, Result};
+
+/// The name of the ResourceQuota that a team's `quota`, or its row in a table, stands for.
+pub(super) const SHORTHAND: &str = "quota";
+
+/// The keys without a `/` that Kubernetes knows, apart from huge pages.
+const STANDARD: [&str; 19] = [
+    "requests.cpu",
+    "requests.memory",
+    "limits.cpu",
+    "limits.memory",
+    "pods",
+    "requests.storage",
+    "persistentvolumeclaims",
+    "cpu",
+    "memory",
+    "ephemeral-storage",
+    "requests.ephemeral-storage",
+    "limits.ephemeral-storage",
+    "services",
+    "services.loadbalancers",
+    "services.nodeports",
+    "secrets",
+    "configmaps",
+    "replicationcontrollers",
+    "resourcequotas",
+];
+const SCOPING: [&str; 4] = ["scopes", "priority", "attributes_class", "scope_selector"];
+
+/// Whether this can be a key of a quota's `hard`.
+pub(super) fn is_key(key: &str) -> bool {
+    STANDARD.contains(&key) || key.contains('/') || is_hugepages(key.trim_start_matches("requests."))
+}
+
+/// Whether two keys limit the same thing, as `cpu` and `requests.cpu` do.
+pub(super) fn same_key(a: &str, b: &str) -> bool {
+    fn short(key: &str) -> &str {
+        key.strip_prefix("requests.").filter(|rest| is_container_resource(rest) && !rest.contains('/')).unwrap_or(key)
+    }
+    short(a) == short(b)
+}
+
+pub(super) fn counts_bytes(key: &str) -> bool {
+    Unit::of_resource(key) == Unit::Gibibytes
+}
+
+/// The quota that `node` describes. One that was `imported` keeps all else that it had, such as its uid and status.
+pub(super) fn read(team: &str, node: &Node, imported: Option<&Manifest>) -> Result<Manifest> {
+    let mut object = match imported {
+        Some(manifest) => Object::clone(&manifest.object),
+        None => Object::new("v1", "ResourceQuota", team, node.key(), Body::Quota(Box::default())),
+    };
+    object.metadata.namespace = team.into();
+    if let Body::Quota(quota) = &mut object.body {
+        quota.spec = read_spec(node, quota)?;
+    }
+    Ok(Manifest { place: node.place().clone(), object: Arc::new(object) })
+}
+
+fn read_spec(node: &Node, original: &ResourceQuota) -> Result<QuotaSpec> {
+    let mut spec = QuotaSpec::default();
+    node.fields_and(&[&STANDARD[..], &SCOPING].concat(), is_key)?;
+    for entry in node.children().filter(|entry| !entry.is_null()) {
+        let selector = &mut spec.scope_selector.match_expressions;
+        match entry.key().as_str() {
+            "scopes" => spec.scopes = entry.to()?,
+            "priority" => selector.push(is_among("PriorityClass", entry.to()?)),
+            "attributes_class" => selector.push(is_among("VolumeAttributesClass", entry.to()?)),
+            "scope_selector" => {
+                for item in entry.items() {
+                    let written = item.fields(&["scopeName", "operator", "values"])?.to_json();
+                    selector.push(read_fields(&written).map_err(|error| item.blame(error))?);
+                }
+            }
+            key => {
+                let amount: Quantity = entry.to()?;
+                let is_new = original.spec.hard.milli(key) != amount.milli();
+                spec.hard.set(key, if is_new && counts_bytes(key) { bytes(entry)? } else { amount });
+            }
+        }
+    }
+    Ok(spec)
+}
+
+fn is_among(scope: &str, values: Vec<Name>) -> ScopeRequirement {
+    ScopeRequirement { scope_name: scope.into(), operator: "In".into(), values }
+}
