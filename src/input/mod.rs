@@ -6,7 +6,9 @@ mod table;
 mod tree;
 mod values;
 
+pub(crate) use documents::Log;
 pub use documents::{for_each_document, yaml_error, yaml_options};
+pub(crate) use file::Opened;
 pub use file::{open, read_text};
 pub use table::{Column, Mapping, Moment, Row, Source, Table};
 pub use tree::Node;

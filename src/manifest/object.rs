@@ -123,7 +123,7 @@ pub fn read_fields<T: DeserializeOwned>(value: &Value) -> Result<T> {
 }
 
 /// To Kubernetes, a field that is null is not there.
-fn drop_nulls(value: &mut Value) {
+pub(crate) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, field| {
             drop_nulls(field);

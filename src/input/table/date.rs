@@ -1,11 +1,13 @@
 //! Instants, as seconds or in the common spellings of a date.
 
+use std::str::FromStr;
+
 use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 
-use super::{Column, number};
-use crate::{Error, Result, Time};
+use super::{Column, Source, number};
+use crate::{Error, Place, Result, Time};
 
 /// Seconds from here up (September 2001) are Unix time: no recording is 31 years long.
 const FIRST_UNIX_TIME: Time = Time::from_seconds(1_000_000_000);
@@ -33,6 +35,18 @@ impl From<Time> for Moment {
     #[inline]
     fn from(time: Time) -> Self {
         Self { time, is_date: time >= FIRST_UNIX_TIME }
+    }
+}
+
+/// A date, in UTC unless it has an offset, or a length of time.
+impl FromStr for Moment {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let source = Source::new("time", Place::named("time"));
+        let column = Column::new(0, &"time".into(), &"time".into(), None, &source);
+        moment(text.trim().as_bytes(), &column)
+            .map_err(|error| error.remedy("write 2027-01-04T09:30:00Z, or a time such as 7d"))
     }
 }
 

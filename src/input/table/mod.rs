@@ -8,7 +8,7 @@ mod number;
 mod records;
 mod row;
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
 pub use column::{Column, Mapping, Source};
@@ -17,11 +17,8 @@ use header::Header;
 use records::Records;
 pub use row::Row;
 
-use super::file::{open, unreadable};
+use super::file::Opened;
 use crate::{Error, Place, Result};
-
-/// How much of a file is searched for its header, and for its way of writing numbers and dates.
-const HEAD_BYTES: u64 = 1 << 16;
 
 /// A CSV file, read one row at a time.
 pub struct Table {
@@ -35,19 +32,12 @@ impl Table {
     /// Opens a file whose header is the row with the most `known` names. A header is offered to `known` in lower
     /// case, with `_` for spaces. `mapping` gives other headers for known names.
     pub fn open(path: &Path, mapping: &Mapping, known: impl Fn(&str) -> bool) -> Result<Self> {
-        Self::from_reader(open(path)?, Place::file(path), mapping, known)
+        Self::from_opened(Opened::new(path)?, mapping, known)
     }
 
-    pub(crate) fn from_reader(
-        mut text: Box<dyn Read>,
-        file: Place,
-        mapping: &Mapping,
-        known: impl Fn(&str) -> bool,
-    ) -> Result<Self> {
-        let mut head = Vec::new();
-        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| unreadable(&file, &error))?;
-        let header = Header::find(&head, &file, mapping, &known)?;
-        let text: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
+    pub(crate) fn from_opened(opened: Opened, mapping: &Mapping, known: impl Fn(&str) -> bool) -> Result<Self> {
+        let header = Header::find(&opened.head, &opened.file, mapping, &known)?;
+        let (file, text) = opened.into_parts();
         let mut records = Records::new(text, header.separator, file);
         while records.advance()? && records.line() < header.line {}
         Ok(Self { records, header, totals: None })

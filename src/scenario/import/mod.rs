@@ -51,7 +51,8 @@ impl Draft {
         for section in ["nodes", "storage", "teams", "workloads"].iter().filter_map(|key| sources.child(key)) {
             section.entries().map(drop)?;
         }
-        let manifests = manifests::read(&sources, files)?;
+        let mut manifests = manifests::read(&sources, files)?;
+        imported.notes.extend(recording::supply(&sources, &mut manifests, files)?);
         nodes::import(&mut tree, &manifests, files, &mut imported)?;
         quotas::import(&mut tree, &manifests, files, &mut imported)?;
         add_names(&mut tree, &manifests, files)?;
@@ -79,9 +80,8 @@ impl Draft {
 fn add_names(tree: &mut Node, manifests: &[Manifest], files: &Files) -> Result<()> {
     for workload in tree.clone().child("workloads").into_iter().flat_map(Node::children) {
         if recording::is_recorded(workload) {
-            let replay = recording::read(workload, &BTreeSet::new(), files)?;
             let teams = tree.entry_mut("teams", workload.place());
-            replay.blueprints().iter().for_each(|blueprint| _ = teams.entry_mut(&blueprint.team, workload.place()));
+            recording::teams(workload, files)?.iter().for_each(|team| _ = teams.entry_mut(team, workload.place()));
         }
     }
     for manifest @ Manifest { place, object } in manifests {

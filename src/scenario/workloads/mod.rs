@@ -30,7 +30,7 @@ const MOST_LIVE: f64 = 5e6;
 /// The recorded workloads by name. They are read first, since they can set the clock.
 pub(super) fn replays(draft: &Draft, files: &Files) -> Result<BTreeMap<Name, Arc<Replay>>> {
     let recorded = draft.entries("workloads")?.filter(|node| recording::is_recorded(node));
-    recorded.map(|node| Ok((node.key().clone(), Arc::new(recording::read(node, &draft.removed, files)?)))).collect()
+    recorded.map(|node| Ok((node.key().clone(), Arc::new(recording::read(node, draft, files)?)))).collect()
 }
 
 /// Adds the workloads to a plan that has all else.

@@ -1,19 +1,19 @@
 //! The plain CSV trace: a row for each Pod or claim.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::history::Surroundings;
 use super::{ALREADY_THERE, Trace, TraceOptions, brief};
-use crate::input::{Column, Row, Table};
+use crate::input::{Column, Opened, Row, Table};
 use crate::manifest::{
     ClaimSpec, ClaimTemplate, Metadata, PodSpec, PodTemplate, Requirements, allows_overcommit, is_bytes,
     is_container_resource, is_extended,
 };
 use crate::size::Size;
-use crate::workload::{Blueprint, Life};
-use crate::{Error, Name, Place, Quantity, Result, Time};
+use crate::workload::{Arrival, Blueprint, Life};
+use crate::{Error, Name, Quantity, Result, Time};
 
 /// The amounts that a request keeps for itself: those of a [`Size`], in its order, then the claim's.
 const AMOUNTS: [&str; 5] = ["cpu", "memory", "limits.cpu", "limits.memory", "storage"];
@@ -34,14 +34,16 @@ fn is_resource(name: &str) -> bool {
     is_container_resource(name.strip_prefix("limits.").unwrap_or(name))
 }
 
-pub(super) fn read(text: Box<dyn Read>, file: Place, options: &TraceOptions) -> Result<Trace> {
-    let mut table = Table::from_reader(text, file.clone(), &options.columns, is_known)?;
+pub(super) fn read(opened: Opened, options: &TraceOptions) -> Result<Trace> {
+    let file = opened.file.clone();
+    let mut table = Table::from_opened(opened, &options.columns, is_known)?;
     let mut reader = Reader::new(&mut table, options)?;
     while let Some(row) = table.next_row()? {
         reader.add(row).map_err(|error| error.at(&row.place()))?;
     }
     let mut trace = reader.trace;
     trace.is_dated = reader.is_dated == Some(true);
+    trace.manifests = Surroundings::default().into_manifests(&file, &trace.blueprints, &mut trace.notes);
     trace.notes.extend(table.unused());
     if reader.ends_ignored > 0 {
         let rows = reader.ends_ignored;
@@ -126,7 +128,7 @@ impl<'a> Reader<'a> {
         if let Some(name) = &self.name {
             row.append_text(name, &mut self.trace.names)?;
         }
-        self.trace.push(time, life, blueprint, size, storage)
+        self.trace.push(Arrival { time, blueprint, serial: 0, size, storage, life, counted: true })
     }
 
     #[inline]

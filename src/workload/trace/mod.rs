@@ -2,20 +2,25 @@
 
 pub(crate) mod brief;
 mod csv;
+mod history;
 mod replay;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use replay::{Replay, Replayed, WhatIf};
 
 use super::{Arrival, Blueprint, Life};
-use crate::input::{Mapping, open};
+use crate::input::{Mapping, Opened};
+use crate::manifest::Manifest;
 use crate::size::Size;
-use crate::{Error, Name, Place, Result, Time};
+use crate::{Error, Name, Result, Time};
 
 /// The time of what was already there when the recording began.
 const ALREADY_THERE: Time = Time::from_micros(-Time::NEVER.micros());
 const TICK: Time = Time::from_micros(1);
+const RUNS: i64 = 1;
+const UNCOUNTED: i64 = 2;
 const MOST_REQUESTS: usize = 500_000_000;
 
 /// How to read a recording.
@@ -25,6 +30,8 @@ pub struct TraceOptions {
     pub columns: Mapping,
     /// The team of a request that names none.
     pub team: Option<Name>,
+    /// Whether a log also supplies the nodes, quotas and LimitRanges that it shows.
+    pub with_cluster: bool,
 }
 
 /// The requests of a recording, in time order.
@@ -39,7 +46,12 @@ pub struct Trace {
     name_ends: Vec<u32>,
     /// Whether times count from 1970, and not from the start of the recording.
     is_dated: bool,
+    /// When the recording began, if it says.
+    begins: Option<Time>,
     has_denials: bool,
+    /// By serial number: the uid of the object or, if it was never created, of its controller. Empty if none has one.
+    uids: Vec<Name>,
+    manifests: Vec<Manifest>,
     notes: Vec<String>,
 }
 
@@ -47,7 +59,7 @@ pub struct Trace {
 #[derive(Clone, Copy, Debug)]
 struct Request {
     time: Time,
-    /// Twice the microseconds of its life, and one more if it runs so long from placement.
+    /// Its life in microseconds, above the bits [`RUNS`] and [`UNCOUNTED`].
     life: i64,
     cpu: i64,
     memory: i64,
@@ -58,16 +70,41 @@ struct Request {
 impl Trace {
     /// Reads a recording, whose format is recognised from its content.
     pub fn read(path: &Path, options: &TraceOptions) -> Result<Self> {
-        let mut trace = csv::read(open(path)?, Place::file(path), options)?;
+        let opened = Opened::new(path)?;
+        let is_table = !opened.is_json() && !history::is_simkube(&opened.head);
+        if let Some(source) = options.columns.values().next().filter(|_| !is_table) {
+            return Err(source.place.error("only a CSV trace has columns").remedy("take `columns` out"));
+        }
+        if options.with_cluster && is_table {
+            let remedy = "take `with_cluster` out, and give `nodes` and `quotas`";
+            return Err(opened.file.error("a CSV trace holds no nodes or quotas").remedy(remedy));
+        }
+        let read = match opened.is_json() {
+            true => history::read_log,
+            false if is_table => csv::read,
+            false => history::read_simkube,
+        };
+        let mut trace = read(opened, options)?;
         if !trace.requests.is_sorted_by_key(|request| request.time) {
             trace.requests.sort_unstable_by_key(|request| (request.time, request.serial));
         }
         Ok(trace)
     }
 
-    /// Adds a request, whose name has just been appended to `names`.
+    /// The teams that it has requests of.
+    pub fn teams(&self) -> BTreeSet<&Name> {
+        self.blueprints.iter().map(|blueprint| &blueprint.team).collect()
+    }
+
+    /// The classes that its requests name and, if they were asked for, its nodes, quotas and LimitRanges.
+    pub fn manifests(&self) -> &[Manifest] {
+        &self.manifests
+    }
+
+    /// Adds a request, whose name has just been appended to `names`, and gives it the next serial number.
     #[inline]
-    fn push(&mut self, time: Time, life: Life, blueprint: u32, size: Size, storage: i64) -> Result<()> {
+    fn push(&mut self, arrival: Arrival) -> Result<()> {
+        let Arrival { time, blueprint, size, storage, life, counted, .. } = arrival;
         let serial = self.requests.len();
         let name_end = u32::try_from(self.names.len()).ok().filter(|_| serial < MOST_REQUESTS).ok_or_else(|| {
             Error::new(format!("a trace can hold {MOST_REQUESTS} requests and 4 GiB of names")).remedy("split it")
@@ -79,9 +116,9 @@ impl Trace {
             self.rare_amounts.push(rare);
         }
         let life = match life {
-            Life::Runs(span) => span.micros() * 2 + 1,
-            Life::Until(end) => end.micros() * 2,
-        };
+            Life::Runs(span) => span.micros() << 2 | RUNS,
+            Life::Until(end) => end.micros() << 2,
+        } | if counted { 0 } else { UNCOUNTED };
         let (cpu, memory) = (size.0[Size::CPU], size.0[Size::MEMORY]);
         self.requests.push(Request { time, life, cpu, memory, blueprint, serial: serial as u32 });
         Ok(())
@@ -92,10 +129,10 @@ impl Trace {
     fn arrival(&self, request: &Request) -> Arrival {
         let &Request { time, life, cpu, memory, blueprint, serial } = request;
         let [cpu_limit, memory_limit, storage] = self.rare_amounts.get(serial as usize).copied().unwrap_or_default();
-        let span = Time::from_micros(life >> 1);
-        let life = if life & 1 == 1 { Life::Runs(span) } else { Life::Until(span) };
+        let (span, counted) = (Time::from_micros(life >> 2), life & UNCOUNTED == 0);
+        let life = if life & RUNS != 0 { Life::Runs(span) } else { Life::Until(span) };
         let size = Size([cpu, memory, cpu_limit, memory_limit]);
-        Arrival { time, blueprint, serial, size, storage, life, counted: true }
+        Arrival { time, blueprint, serial, size, storage, life, counted }
     }
 
     fn name(&self, serial: usize) -> &str {
@@ -110,7 +147,7 @@ impl Trace {
             lives.filter_map(|life| if let Life::Until(end) = life { Some(end) } else { None }).min()
         };
         let first = self.requests.get(self.index_at(ALREADY_THERE + TICK)).map(|request| request.time);
-        if self.is_dated { first.or_else(first_end).unwrap_or_default() } else { Time::ZERO }
+        if self.is_dated { self.begins.or(first).or_else(first_end).unwrap_or_default() } else { Time::ZERO }
     }
 
     /// The index of the first request at or after `time`.

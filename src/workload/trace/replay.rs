@@ -1,9 +1,10 @@
 //! A trace placed on a run's clock, changed as a what-if question asks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 
 use super::{ALREADY_THERE, Request, TICK, Trace};
@@ -12,6 +13,9 @@ use crate::plan::Clock;
 use crate::random::Stream;
 use crate::workload::{Arrival, Blueprint, Life};
 use crate::{Error, Name, Result, Time};
+
+/// The most requests in one seed.
+const MOST_ARRIVALS: f64 = 2e9;
 
 /// Changes to a recording. The default changes nothing.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +47,14 @@ impl Default for WhatIf {
     }
 }
 
+impl WhatIf {
+    /// What a recorded team is called in the replay, unless it is left out.
+    pub fn new_name<'a>(&'a self, team: &'a Name) -> Option<&'a Name> {
+        let is_kept = self.only.as_ref().is_none_or(|only| only.contains(team)) && !self.except.contains(team);
+        is_kept.then(|| self.rename.get(team).unwrap_or(team))
+    }
+}
+
 /// A recorded workload.
 #[derive(Clone, Debug)]
 pub struct Replay {
@@ -51,7 +63,12 @@ pub struct Replay {
     blueprints: Vec<Blueprint>,
     /// For each of the trace's blueprints, its index here, unless its team is left out.
     kept: Vec<Option<u32>>,
+    /// By serial number, whether a request is left out. Empty if none is.
+    held: Vec<bool>,
+    notes: Vec<String>,
     scale: f64,
+    /// Whether nothing is replayed before the window.
+    is_cut: bool,
     /// The start of the window on the recording's clock, and the instant after its end.
     from: Time,
     to: Time,
@@ -65,7 +82,7 @@ pub struct Replay {
 impl Replay {
     /// The workload called `name`, which replays `trace`.
     pub fn new(name: Name, trace: Arc<Trace>, what_if: &WhatIf) -> Result<Self> {
-        let (blueprints, kept) = choose_teams(&trace.blueprints, what_if)?;
+        let (blueprints, kept) = choose_teams(&trace, what_if)?;
         let (from, to) = window(&trace, what_if)?;
         let last = trace.requests[..trace.index_at(to)].last().map_or(from, |last| last.time.max(from)) - from;
         let length = if what_if.to.is_some() { to - from } else { round_up(last + TICK) };
@@ -75,12 +92,39 @@ impl Replay {
                 .remedy("repeat it less often, or cut a shorter `window`"));
         }
         let (scale, laps, block) = (what_if.scale, what_if.repeat, what_if.resample);
-        let replay = Self { name, trace, blueprints, kept, scale, from, to, last, period, laps, block };
+        let arrivals = trace.index_at(to) as f64 * scale * f64::from(laps);
+        if arrivals > MOST_ARRIVALS {
+            return Err(Error::new(format!("the replay would make {arrivals:.1e} requests in each seed"))
+                .remedy(format!("the limit is {MOST_ARRIVALS:e}: scale or repeat it less")));
+        }
+        let (held, notes, is_cut) = (Vec::new(), trace.notes.clone(), what_if.from.is_some());
+        let replay =
+            Self { name, trace, blueprints, kept, held, notes, is_cut, scale, from, to, last, period, laps, block };
         if let Some(block) = block.filter(|&block| replay.whole_blocks(block) < 2) {
             return Err(Error::new(format!("the recording takes {last}, which is not two whole blocks of {block}"))
                 .remedy("resample shorter blocks, or use a longer recording"));
         }
         Ok(replay)
+    }
+
+    /// Leaves out the objects that a snapshot holds, and the denied requests that its controllers make again.
+    pub fn leave_out<'a>(&mut self, uids: impl Iterator<Item = &'a Name>) {
+        if self.trace.uids.is_empty() {
+            return;
+        }
+        let uids: FxHashSet<&Name> = uids.filter(|uid| !uid.is_empty()).collect();
+        self.held = self.trace.uids.iter().map(|uid| uids.contains(uid)).collect();
+        let held = self.trace.requests.iter().map(|request| self.trace.arrival(request));
+        let held: Vec<_> = held.filter(|arrival| arrival.counted && self.held[arrival.serial as usize]).collect();
+        if !held.is_empty() {
+            let ending = held.iter().filter(|arrival| arrival.life != Life::Until(Time::NEVER)).count();
+            self.notes.push(format!(
+                "{} requests of `{}` are left to the snapshot, which holds them or their controllers; \
+                 the recorded ends of {ending} of them are not replayed",
+                held.len(),
+                self.name
+            ));
+        }
     }
 
     /// The date at which the replay begins, if the recording has dates.
@@ -111,7 +155,7 @@ impl Replay {
 
     /// What the reader of the results should know about the recording.
     pub fn notes(&self) -> &[String] {
-        &self.trace.notes
+        &self.notes
     }
 
     /// The name of an arrival: the recorded one, with a number if it is a copy.
@@ -134,6 +178,7 @@ impl Replay {
             shift: Time::ZERO - origin,
             recording_begins: self.trace.beginning().min(self.from) - origin,
             opening: self.from - origin,
+            earliest: if self.is_cut { (self.from - origin).max(Time::ZERO) } else { Time::ZERO },
             end: end.min(self.last_arrival(clock.start) + TICK),
             makes_copies: self.scale != 1.0 || self.laps > 1 || self.is_random(),
             replaced_after: None,
@@ -189,21 +234,18 @@ fn window(trace: &Trace, what_if: &WhatIf) -> Result<(Time, Time)> {
     Ok((from, to))
 }
 
-fn choose_teams(recorded: &[Blueprint], what_if: &WhatIf) -> Result<(Vec<Blueprint>, Vec<Option<u32>>)> {
-    let teams: BTreeSet<&Name> = recorded.iter().map(|blueprint| &blueprint.team).collect();
+fn choose_teams(trace: &Trace, what_if: &WhatIf) -> Result<(Vec<Blueprint>, Vec<Option<u32>>)> {
+    let teams = trace.teams();
     let mut named = what_if.only.iter().flatten().chain(&what_if.except).chain(what_if.rename.keys());
     if let Some(unknown) = named.find(|team| !teams.contains(team)) {
         return Err(Error::unknown("team of the recording", unknown, teams));
     }
     let mut blueprints = Vec::new();
     let keep = |blueprint: &Blueprint| {
-        let team = &blueprint.team;
-        (what_if.only.as_ref().is_none_or(|only| only.contains(team)) && !what_if.except.contains(team)).then(|| {
-            blueprints.push(Blueprint { team: what_if.rename.get(team).unwrap_or(team).clone(), ..blueprint.clone() });
-            blueprints.len() as u32 - 1
-        })
+        blueprints.push(Blueprint { team: what_if.new_name(&blueprint.team)?.clone(), ..blueprint.clone() });
+        Some(blueprints.len() as u32 - 1)
     };
-    let kept = recorded.iter().map(keep).collect();
+    let kept = trace.blueprints.iter().map(keep).collect();
     Ok((blueprints, kept))
 }
 
@@ -215,9 +257,10 @@ pub struct Replayed<'a> {
     /// What is left of the current part, and what to add to its times.
     requests: std::slice::Iter<'a, Request>,
     shift: Time,
-    /// On the run's clock: when the recording and the window begin, and the instant after the last arrival.
+    /// On the run's clock: when the recording and the window begin, the earliest arrival, and the instant after the last.
     recording_begins: Time,
     opening: Time,
+    earliest: Time,
     end: Time,
     /// How long a request with no recorded end stays, if a later lap will make it again.
     replaced_after: Option<Time>,
@@ -252,8 +295,8 @@ impl Replayed<'_> {
     #[inline]
     fn place(&self, recorded: Arrival) -> Option<Arrival> {
         let asked = recorded.time + self.shift;
-        let time = asked.max(self.opening).max(Time::ZERO);
-        let late = if recorded.time == ALREADY_THERE { time - self.recording_begins } else { time - asked };
+        let time = asked.max(self.earliest);
+        let late = if recorded.time == ALREADY_THERE { time - self.recording_begins.min(time) } else { time - asked };
         let (life, left) = match recorded.life {
             Life::Runs(span) => (Life::Runs(span - late), span - late),
             Life::Until(Time::NEVER) => {
@@ -275,6 +318,9 @@ impl Replayed<'_> {
                 continue;
             };
             let Some(blueprint) = self.replay.kept[request.blueprint as usize] else { continue };
+            if self.replay.held.get(request.serial as usize) == Some(&true) {
+                continue;
+            }
             if let Some(arrival) = self.place(self.replay.trace.arrival(request)) {
                 return (arrival.time < self.end).then_some(Arrival { blueprint, ..arrival });
             }
