@@ -205,6 +205,9 @@ impl Node {
 
     /// What is under `key`, which starts as nothing, written at `place`, if it is missing.
     pub fn entry_mut(&mut self, key: &str, place: &Place) -> &mut Self {
+        if !self.is_map() {
+            self.place = place.clone();
+        }
         self.map_mut().entry(key.into()).or_insert_with(|| Self { key: key.into(), ..Self::null(place.clone()) })
     }
 

@@ -1,0 +1,7 @@
+//! Tests of the built binary and the public library, with one file for each behaviour.
+
+mod overrides;
+mod scenario_errors;
+mod scenario_files;
+mod support;
+mod synthetic;

@@ -1,0 +1,105 @@
+//! A faulty scenario is refused at its line, with the cause and a remedy.
+
+use crate::support::Sandbox;
+
+/// Asserts that the last line of `scenario` is refused with `message`.
+#[track_caller]
+fn assert_refused(scenario: &str, message: &str) {
+    let error = Sandbox::new().load(scenario).err().unwrap_or_else(|| panic!("accepted: {scenario}")).to_string();
+    let place = format!("scenario.yaml:{}: ", scenario.lines().count());
+    assert!(error.contains(&place) && error.contains(message) && error.contains("help: "), "{scenario}\n{error}");
+}
+
+#[test]
+fn faults_in_the_cluster() {
+    for (line, message) in [
+        ("durration: 1d", "did you mean `duration`?"),
+        ("duration: 2d", "duplicate"),
+        ("warmup: 1d", "leaves nothing"),
+        ("resolution: 1s", "more than 10000 intervals"),
+        ("seeds: 0", "from 1 to 1000000"),
+        ("start: 04/01/2027", "is not a date"),
+        ("extends: scenario.yaml", "extends itself"),
+        ("manifests: [cluster/*.yaml]", "there is no file"),
+        ("nodes: [a, b]", "expected keys and values, found a list"),
+        ("nodes: {a: {cpu: 4}}", "`count` is missing"),
+        ("nodes: {a: {count: 1.5}}", "not a whole number"),
+        ("nodes: {a: {count: 1000000}}", "more than 100000 nodes"),
+        ("nodes: {a: {count: 1, cpu: -1}}", "is negative"),
+        ("nodes: {a: {count: 1, memory: 8GB}}", "is not a quantity"),
+        ("nodes: {a: {count: 1, memory: 512}}", "would be bytes"),
+        ("nodes: {a: {count: 1, memory: 512m}}", "thousandths of a byte"),
+        ("nodes: {a: {count: 1, gpu: 4}}", "nvidia.com/gpu"),
+        ("nodes: {a: {count: 1, cpu: 1, reserved: {cpu: 2}}}", "more than the node's"),
+        ("nodes: {a: {count: 1, taints: [gpu]}}", "is not a taint"),
+        ("storage: {gold: {capacity: 100}}", "would be bytes"),
+        ("scheduler: {scoring: MostAlocated}", "did you mean `MostAllocated`?"),
+        ("teams: {a: {quota: {request.cpu: 1}}}", "did you mean `requests.cpu`?"),
+        ("teams: {a: {quota: {requests.memory: 20}}}", "would be bytes"),
+        ("teams: {a: {qouta: {pods: 1}}}", "did you mean `quota`?"),
+        ("teams: {(all): }", "cannot be called"),
+        ("variants: {baseline: {duration: 2d}}", "choose another name"),
+        ("variants: {more: {nodes.a.count: 2}}", "variant `more`: unknown pool `a`"),
+    ] {
+        assert_refused(&format!("duration: 1d\n{line}"), message);
+    }
+}
+
+#[test]
+fn faults_in_a_workload() {
+    let usual = [("team", "web"), ("arrivals", "{rate: 1/h}"), ("pod", "{cpu: 1}"), ("duration", "1h")];
+    for (line, message) in [
+        ("team: wbe", "did you mean `web`?"),
+        ("arivals: {}", "did you mean `arrivals`?"),
+        ("arrivals: {rate: 30}", "is not a rate"),
+        ("arrivals: {rate: 1/h, every: 1h}", "one way to say when"),
+        ("arrivals: {every: 0}", "out of range"),
+        ("arrivals: {every: 1h, growth: 5%/d}", "only a `rate` can vary"),
+        ("arrivals: {rate: 1/h, growth: 5%}", "not a rate of growth"),
+        ("arrivals: {rate: 1/h, daily: [1, 2, 3, 4, 5]}", "equal parts"),
+        ("arrivals: {rate: 1/h, daily: []}", "equal parts"),
+        ("arrivals: {rate: 1/h, weekly: [0, 0, 0, 0, 0, 0, 0]}", "any weight"),
+        ("arrivals: {rate: 1/h, bursts: relase}", "unknown burst"),
+        ("arrivals: {rate: 1/h, start: 2h, end: 1h}", "not after the start"),
+        ("arrivals: {at: 2027-01-04}", "needs the scenario's `start`"),
+        ("duration: {pareto: {min: 1m, alpha: 1}}", "has no mean"),
+        ("duration: {lognormal: {median: 1h, p95: 1m}}", "no lognormal"),
+        ("duration: {uniform: [2h, 1h]}", "above the high one"),
+        ("duration: {exponental: 1h}", "did you mean `exponential`?"),
+        ("pod: {cpu: 2, limits: {cpu: 1}}", "below the request"),
+        ("pod: {nvidia.com/gpu: {uniform: [1, 2]}}", "only cpu and memory"),
+        ("pod: {priority: high}", "unknown priority class"),
+        ("pvc: {storage: 1Gi, class: glod}", "did you mean `gold`?"),
+        ("template: {apiVersion: v1, kind: Secret}", "one object too many"),
+        ("on_denied: {retry: 0s}", "out of range"),
+        ("shapes: []", "any weight"),
+    ] {
+        let others = usual.iter().filter(|(key, _)| !line.starts_with(key));
+        let others: String = others.map(|(key, value)| format!("    {key}: {value}\n")).collect();
+        let head = "duration: 1d\nteams: {web: }\nstorage: {gold: }\nworkloads:\n  w:\n";
+        assert_refused(&format!("{head}{others}    {line}"), message);
+    }
+}
+
+#[test]
+fn demand_past_the_limits_is_refused_before_it_is_drawn() {
+    for (keys, message) in [
+        ("arrivals: {rate: 1e9/s}, duration: 1s", "requests in each seed"),
+        ("arrivals: {rate: 1/h, growth: 1000%/m}, duration: 1s", "requests in each seed"),
+        ("arrivals: {rate: 100/s}, duration: 1w", "objects at once"),
+        ("arrivals: {rate: 1/s, batch: 1000}", "objects at once"),
+    ] {
+        assert_refused(
+            &format!("duration: 1d\nteams: {{t: }}\nworkloads: {{w: {{team: t, pod: {{}}, {keys}}}}}"),
+            message,
+        );
+    }
+}
+
+#[test]
+fn runaway_yaml_is_refused() {
+    let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    for text in [format!("a0: &a0 x\n{laughs}"), format!("nodes: {}", "[".repeat(100_000))] {
+        assert!(Sandbox::new().load(&text).unwrap_err().to_string().contains("invalid YAML"));
+    }
+}
