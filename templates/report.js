@@ -34,8 +34,12 @@ function filterTeams(wanted) {
   byId("matches").textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} teams`;
 }
 
-/** A small chart of one resource. Heights are percentages, and a negative one means no limit. */
-function course({ title, caption, used, limit }) {
+/** Percentages, from letters that run from `?` to `~`. A space, for no value, comes out negative. */
+const heights = (letters) => [...letters].map((letter) => ((letter.charCodeAt(0) - 63) * 100) / 63);
+
+/** A small chart of one resource against its quota. */
+function course({ title, caption, ...letters }) {
+  const [used, limit] = [letters.used, letters.limit].map(heights);
   const chart = byId("course").content.cloneNode(true);
   const find = (selector) => chart.querySelector(selector);
   const step = (height, x) => (height < 0 ? "" : `${x && limit[x - 1] >= 0 ? "L" : "M"}${x} ${100 - height}h1`);

@@ -17,6 +17,7 @@ pub(crate) fn of_metric(metric: Metric, resource: &str) -> String {
         Metric::RequestedMean => "mean requested",
         Metric::RequestedPeak => "peak requested",
         Metric::HeadroomMin => "least headroom",
+        Metric::Fragmentation => "Pod-hours lost to fragmentation",
         Metric::IdleCost => "idle cost",
         other => other.name(),
     };

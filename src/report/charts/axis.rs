@@ -89,13 +89,10 @@ impl Axis {
 
     /// As an x axis of `width` pixels, with as many labels as stay apart.
     pub fn level(&self, width: i32) -> Ruler {
-        let is_clear = |ruler: &Ruler| {
-            let room = f64::from(ruler.widest_label() + 8) * ruler.span() / f64::from(width);
-            ruler.ticks.windows(2).all(|pair| pair[1].0 - pair[0].0 >= room)
-        };
-        let most = if let Scale::Marked(_) = self.scale { width / 30 } else { width / 55 };
-        let rulers = (2..=most as usize).rev().map(|most| self.ruler(most, width / 4));
-        rulers.into_iter().find(is_clear).unwrap_or_else(|| self.ruler(1, width / 4))
+        let mut ruler = self.ruler((width / 60) as usize, width / 4);
+        let room = f64::from(ruler.widest_label() + 8) * ruler.span() / f64::from(width);
+        ruler.ticks.dedup_by(|next, kept| next.0 - kept.0 < room);
+        ruler
     }
 
     fn ruler(&self, most: usize, room: i32) -> Ruler {
@@ -103,12 +100,11 @@ impl Axis {
         Ruler { range: self.range.clone(), ticks: ticks.collect() }
     }
 
-    /// Ticks that divide the axis into at most `most` parts.
+    /// The given ticks, or round ones that divide the axis into at most `most` parts.
     fn ticks(&self, most: usize) -> Ticks {
         let least_step = (self.range.end - self.range.start) / most as f64;
         match &self.scale {
-            Scale::Rows(ticks) => ticks.clone(),
-            Scale::Marked(ticks) => ticks.iter().step_by(ticks.len().div_ceil(most).max(1)).cloned().collect(),
+            Scale::Rows(ticks) | Scale::Marked(ticks) => ticks.clone(),
             Scale::Dates(start) if least_step > 14.0 * DAY => months(*start, self.range.end, least_step),
             Scale::Dates(start) => days_and_hours(*start, self.range.end, least_step),
             Scale::Amount(unit) => {

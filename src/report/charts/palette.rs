@@ -13,10 +13,11 @@ pub(super) const INK: RGBAColor = rgb(0x1c2330);
 pub(super) const PAPER: RGBAColor = rgb(0xffffff);
 pub(super) const MUTED: RGBAColor = rgb(0x566072);
 pub(super) const GRID: RGBAColor = rgb(0xe6e9ee);
+pub(super) const WARM_UP: RGBAColor = rgb(0xf7f0d8);
 /// For what belongs to no team.
 pub(super) const NEUTRAL: RGBAColor = rgb(0x566b8f);
 /// For the teams that are shown together.
-pub(super) const REST: RGBAColor = rgb(0xc4c9d2);
+pub(super) const REST: RGBAColor = rgb(0xa9a49c);
 pub(super) const BLUES: [RGBAColor; 5] = [rgb(0xeff5fb), rgb(0xcfe1f2), rgb(0x93c4de), rgb(0x4a97c9), rgb(0x1764ab)];
 pub(super) const ORANGES: [RGBAColor; 3] = [rgb(0xfdd9a8), rgb(0xf79441), rgb(0xa63603)];
 const TEAMS: [RGBAColor; 7] =

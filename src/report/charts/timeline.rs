@@ -4,7 +4,7 @@ use plotters::style::RGBAColor;
 
 use super::axis::Axis;
 use super::figure::{Mark, Plot, Point, Swatch};
-use super::palette::{GRID, Group, faint};
+use super::palette::{Group, WARM_UP, faint};
 use crate::Time;
 use crate::metrics::{Gauge, Unit};
 use crate::plan::Clock;
@@ -83,8 +83,8 @@ impl<'a> Timeline<'a> {
     pub(super) fn plot(&self, title: String) -> Plot {
         let mut plot = Plot::new(title, Axis::time(self.clock), Axis::amounts(Unit::Count, []));
         if self.clock.warmup > Time::ZERO {
-            plot.marks.push(Mark::Span(0.0..self.clock.warmup.seconds(), GRID));
-            plot.explain(Swatch::Fill(GRID), "warm-up");
+            plot.marks.push(Mark::Span(0.0..self.clock.warmup.seconds(), WARM_UP));
+            plot.explain(Swatch::Fill(WARM_UP), "warm-up");
         }
         plot
     }

@@ -86,7 +86,7 @@ fn sweep(focus: &Focus) -> Option<Finding> {
         let most = means.min_by(|a, b| b.0.total_cmp(&a.0))?;
         let [from, to] = [least, most].map(|(mean, variant)| {
             let values = focus.results.sweep.iter().zip(&variant.point).map(|(axis, &at)| &axis.values[at]);
-            format!("{} at {}", amount(mean, key.unit()), listed(values))
+            format!("{} (at {})", amount(mean, key.unit()), listed(values))
         });
         Some(match titles::of_figure(key) {
             title if least.0 < most.0 => format!("{title} ranges from {from} to {to}."),

@@ -107,7 +107,16 @@ fn cluster(focus: &Focus) -> Vec<Block> {
         let ranges = ranges.map(|range| Cell::number(interval(range, say), statistics.mean));
         [Cell::text(titles::of_figure(&figure.key)), Cell::mean(Some(figure))].into_iter().chain(ranges).collect()
     });
-    let mut blocks = Table::excerpt(["Figure", "Mean", "95% interval", "5th to 95th percentile"], rows, "summary.csv");
+    let mut blocks = Table::excerpt(
+        [
+            "Figure",
+            if focus.results.seeds.count > 1 { "Mean" } else { "Value" },
+            "95% interval",
+            "5th to 95th percentile",
+        ],
+        rows,
+        "summary.csv",
+    );
     let is_used = |metric: &Metric| focus.baseline.figures.iter().any(|figure| figure.key.metric == *metric);
     blocks.push(Block::Glossary(Metric::ALL.iter().copied().filter(is_used).collect()));
     blocks

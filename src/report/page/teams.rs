@@ -15,7 +15,10 @@ use crate::report::words::{amount, moment};
 use crate::study::Course;
 
 /// The most steps in a team's small charts.
-const SLICES: usize = 64;
+const SLICES: usize = 96;
+/// The letters for the bottom and the top of such a chart, as the script reads them. A space is no value.
+const FLOOR: u8 = b'?';
+const CEILING: u8 = b'~';
 
 pub(super) fn table(focus: &Focus) -> Vec<Block> {
     let (baseline, main) = (focus.baseline, focus.main_resource());
@@ -72,13 +75,13 @@ struct View<'a> {
     figures: Vec<(usize, String)>,
 }
 
-/// The peaks of one resource and its quota, in percent of the highest of either; -1 where there is no quota.
+/// The peaks of one resource and its quota, with a letter for each slice, which keeps a page of many teams small.
 #[derive(Serialize)]
 struct Sketch<'a> {
     title: &'a str,
     caption: String,
-    used: Vec<i8>,
-    limit: Vec<i8>,
+    used: String,
+    limit: String,
 }
 
 /// As JSON that is safe inside a `script` element.
@@ -111,7 +114,8 @@ fn sketch<'a>(timeline: &Timeline, course: &Course, resource: &'a str) -> Option
     let peaks = |gauge| course.band(gauge, resource).map(|band| timeline.peaks(&band.mean).collect::<Vec<_>>());
     let (used, limit) = (peaks(Gauge::RequestedPeak)?, peaks(Gauge::Limit).unwrap_or_default());
     let [peak, quota] = [&used, &limit].map(|values| values.iter().copied().fold(f64::NAN, f64::max));
-    let percent = |value: &f64| if value.is_nan() { -1 } else { (100.0 * value / peak.max(quota) + 0.5) as i8 };
+    let height = |value: f64| FLOOR + (f64::from(CEILING - FLOOR) * value / peak.max(quota) + 0.5) as u8;
+    let letter = |&value: &f64| if value.is_nan() { ' ' } else { char::from(height(value)) };
     let say = |value| amount(value, Unit::of_resource(resource));
     let line = if quota.is_nan() {
         "No quota.".to_owned()
@@ -122,7 +126,7 @@ fn sketch<'a>(timeline: &Timeline, course: &Course, resource: &'a str) -> Option
     Some(Sketch {
         title: resource,
         caption,
-        used: used.iter().map(percent).collect(),
-        limit: limit.iter().map(percent).collect(),
+        used: used.iter().map(letter).collect(),
+        limit: limit.iter().map(letter).collect(),
     })
 }
