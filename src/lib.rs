@@ -11,6 +11,7 @@ pub mod random;
 pub mod report;
 pub mod scenario;
 pub mod size;
+pub mod starter;
 pub mod study;
 pub mod time;
 pub mod workload;

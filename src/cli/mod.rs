@@ -2,6 +2,7 @@
 
 mod completions;
 mod console;
+mod init;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, console: &Console) -> Result<Answer> {
     match command {
+        Command::Init(arguments) => init::run(&arguments, console),
         Command::Completions(arguments) => completions::run(&arguments, console),
     }
 }

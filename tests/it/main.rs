@@ -1,5 +1,6 @@
 //! Tests of the built binary and the public library, with one file for each behaviour.
 
+mod init;
 mod overrides;
 mod scenario_errors;
 mod scenario_files;

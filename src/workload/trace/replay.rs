@@ -153,6 +153,11 @@ impl Replay {
         !self.trace.has_denials
     }
 
+    /// Whether the recording supplies classes, quotas or nodes as well as requests.
+    pub fn supplies_objects(&self) -> bool {
+        !self.trace.manifests().is_empty()
+    }
+
     /// What the reader of the results should know about the recording.
     pub fn notes(&self) -> &[String] {
         &self.notes
