@@ -88,6 +88,8 @@ pub struct Member {
     pub name: Name,
     /// The labels that it has beyond its pool's, such as its hostname and zone.
     pub labels: Labels,
+    /// What to add to its pool's allocatable: real nodes of one type differ a little in memory and disk.
+    pub difference: ResourceList,
     /// Whether it is cordoned.
     pub unschedulable: bool,
     /// Its place among all imported nodes, which is the order that the scheduler sees them in.

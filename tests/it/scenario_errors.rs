@@ -87,6 +87,7 @@ fn demand_past_the_limits_is_refused_before_it_is_drawn() {
         ("arrivals: {rate: 1e9/s}, duration: 1s", "requests in each seed"),
         ("arrivals: {rate: 1/h, growth: 1000%/m}, duration: 1s", "requests in each seed"),
         ("arrivals: {rate: 100/s}, duration: 1w", "objects at once"),
+        ("arrivals: {rate: 100/s, end: 1s}, duration: 1w", "objects at once"),
         ("arrivals: {rate: 1/s, batch: 1000}", "objects at once"),
     ] {
         assert_refused(

@@ -54,6 +54,15 @@ fn imported_nodes_form_pools_by_shape_and_keep_their_order() {
 }
 
 #[test]
+fn nodes_that_differ_by_a_few_kibibytes_are_one_pool() {
+    let sandbox = Sandbox::new();
+    sandbox.write("nodes.csv", "name,cpu,memory\na,4,15052196Ki\nb,4,15052188Ki\n");
+    let pools = sandbox.load("{duration: 1d, nodes: {fleet: {file: nodes.csv}}}").unwrap().plan(&[]).unwrap().pools;
+    let differences: Vec<_> = pools[0].members.iter().map(|member| &member.difference).collect();
+    assert_eq!((&*pools[0].name, json!(differences)), ("fleet", json!([{}, {"memory": "-8Ki"}])));
+}
+
+#[test]
 fn tables_take_columns_and_name_those_left_unused() {
     let sandbox = Sandbox::new();
     sandbox.write("nodes.csv", "sn,cores,mib,gpu,model\na,64,1024,2,P100\n");

@@ -10,7 +10,8 @@ use smol_str::format_smolstr;
 use super::Imported;
 use crate::input::{Column, Mapping, Node, Row, Table};
 use crate::manifest::{
-    Body, HOSTNAME_LABEL, Labels, Manifest, PODS, ResourceList, Taint, ZONE_LABEL, is_bytes, is_container_resource,
+    Body, EPHEMERAL_STORAGE, HOSTNAME_LABEL, Labels, MEMORY, Manifest, PODS, ResourceList, Taint, ZONE_LABEL, is_bytes,
+    is_container_resource,
 };
 use crate::plan::Member;
 use crate::scenario::files::{Files, existing};
@@ -31,6 +32,10 @@ const POOL_LABELS: [&str; 9] = [
     "pool",
     "node.kubernetes.io/instance-type",
 ];
+/// Resources in which the nodes of one pool may differ, by up to 1%.
+const UNEVEN: [&str; 2] = [MEMORY, EPHEMERAL_STORAGE];
+/// A node is compared with no more sizes than this, so that time stays linear in the nodes.
+const MOST_SIZES: usize = 256;
 /// The columns of a table of nodes, besides resources.
 const COLUMNS: [&str; 7] = ["name", "pool", "zone", "labels", "taints", "price", PODS];
 
@@ -50,6 +55,8 @@ struct Shape {
 #[derive(Debug, Default)]
 struct Fleet {
     pools: IndexMap<Shape, (Place, Vec<Member>)>,
+    /// For each shape without its memory and disk, the resources of its pools.
+    sizes: IndexMap<Shape, Vec<ResourceList>>,
     count: usize,
     note: Option<String>,
 }
@@ -74,9 +81,26 @@ impl Fleet {
     fn add(&mut self, place: &Place, mut shape: Shape, name: Name, unschedulable: bool) {
         let is_own = |key: &Name, value: &Name| key == HOSTNAME_LABEL || key.ends_with("/zone") || *value == name;
         let labels = shape.labels.extract_if(.., |key, value| is_own(key, value)).collect();
-        let member = Member { name, labels, unschedulable, position: self.count };
+        let difference = self.take_nearest_size(&mut shape);
+        let member = Member { name, labels, difference, unschedulable, position: self.count };
         self.pools.entry(shape).or_insert_with(|| (place.clone(), Vec::new())).1.push(member);
         self.count += 1;
+    }
+
+    /// Gives a node the resources of an earlier one that is all but the same, and returns the difference.
+    fn take_nearest_size(&mut self, shape: &mut Shape) -> ResourceList {
+        let (own, mut exact_part) = (shape.resources.clone(), shape.clone());
+        exact_part.resources.retain(|resource| !UNEVEN.contains(&resource));
+        let sizes = self.sizes.entry(exact_part).or_default();
+        let is_near = |size: &&ResourceList| {
+            UNEVEN.iter().all(|it| (size.milli(it) - own.milli(it)).abs() * 100 <= size.milli(it))
+        };
+        match sizes.iter().take(MOST_SIZES).find(is_near) {
+            Some(size) => shape.resources = size.clone(),
+            None => sizes.push(own.clone()),
+        }
+        let differences = shape.resources.iter().map(|(it, amount)| (it, own.get(it).unwrap_or_default() - amount));
+        differences.filter(|(_, amount)| !amount.is_zero()).collect()
     }
 
     fn of_manifests(manifests: &[Manifest]) -> Self {

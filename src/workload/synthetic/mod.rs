@@ -63,11 +63,10 @@ impl Synthetic {
 
     pub(crate) fn volume(&self, duration: Time) -> Volume {
         let (batch, arrivals) = (f64::from(self.batch), self.timing.expected(duration));
-        let longest = if self.timing.start.is_some() { duration } else { Time::NEVER }.seconds();
-        let stay = |shape: &Shape| {
-            shape.share * shape.duration.as_ref().map_or(duration.seconds(), |stay| stay.mean_up_to(longest))
-        };
-        let overlap = self.shapes.iter().map(stay).sum::<f64>() / duration.seconds().max(1e-6);
+        let active = self.timing.active(duration).seconds();
+        let longest = if self.timing.start.is_some() { active } else { Time::NEVER.seconds() };
+        let stay = |shape: &Shape| shape.share * shape.duration.as_ref().map_or(active, |it| it.mean_up_to(longest));
+        let overlap = self.shapes.iter().map(stay).sum::<f64>() / active;
         let live = if let Pace::Once(_) = self.timing.pace { 1.0 } else { (arrivals * overlap).max(1.0) };
         Volume { arrivals: batch * (arrivals + self.population_effort()), live: batch * live }
     }

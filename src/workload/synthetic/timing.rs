@@ -60,10 +60,14 @@ impl Timing {
         self.cycle.peak() * self.bursts.iter().map(|burst| burst.factor.max(1.0)).product::<f64>()
     }
 
-    /// About how many batches arrive in a run of this length.
+    /// How much of a run of this duration it is active in; above zero.
+    pub(super) fn active(&self, duration: Time) -> Time {
+        (self.end.min(duration) - self.start.unwrap_or_default()).max(Time::from_micros(1))
+    }
+
+    /// About how many batches arrive in a run of this duration.
     pub(super) fn expected(&self, duration: Time) -> f64 {
-        let end = self.end.min(duration);
-        let length = (end - self.start.unwrap_or_default()).micros().max(1) as f64;
+        let (end, length) = (self.end.min(duration), self.active(duration).micros() as f64);
         let burst = |burst: &Burst| match burst.pace {
             Pace::Once(_) => 1.0 + burst.factor * (burst.duration.micros() as f64 / length).min(1.0),
             _ => burst.mean_factor(),
