@@ -1,6 +1,10 @@
 //! A discrete-event Kubernetes capacity simulator.
 
+mod admission;
+mod api;
 pub mod cli;
+mod cluster;
+pub mod engine;
 mod error;
 pub mod input;
 pub mod manifest;
@@ -10,11 +14,14 @@ pub mod quantity;
 pub mod random;
 pub mod report;
 pub mod scenario;
+mod scheduler;
 pub mod size;
 pub mod starter;
+mod storage;
 pub mod study;
 pub mod time;
 pub mod workload;
+mod world;
 
 pub use error::{Error, Place, Result};
 pub use quantity::Quantity;

@@ -1,6 +1,6 @@
 //! The amounts that differ from one Pod or claim of a template to the next.
 
-use crate::manifest::{CPU, MEMORY};
+use crate::manifest::{CPU, MEMORY, Requirements};
 
 /// A Pod's or claim's own amounts, in thousandths. Zero leaves the template's amount as it is.
 ///
@@ -25,4 +25,27 @@ impl Size {
     /// The resources that a Pod's size can vary, each with the index of its request and of its limit.
     pub const RESOURCES: [(&str, usize, usize); 2] =
         [(CPU, Self::CPU, Self::CPU_LIMIT), (MEMORY, Self::MEMORY, Self::MEMORY_LIMIT)];
+
+    /// The cpu and memory of a Pod or container, each cut off at what a size can hold.
+    pub(crate) fn of(amounts: &Requirements) -> Self {
+        let mut size = Self::AS_TEMPLATE;
+        for (name, request, limit) in Self::RESOURCES {
+            for (slot, list) in [(request, &amounts.requests), (limit, &amounts.limits)] {
+                size.0[slot] = list.milli(name).clamp(0, i64::MAX.into()) as i64;
+            }
+        }
+        size
+    }
+
+    /// This size, with the template's amounts wherever it gives none.
+    #[inline]
+    pub(crate) fn or(self, template: Self) -> Self {
+        Self(std::array::from_fn(|slot| if self.0[slot] == 0 { template.0[slot] } else { self.0[slot] }))
+    }
+
+    /// Whether no request is above its limit.
+    #[inline]
+    pub(crate) fn is_within_limits(self) -> bool {
+        Self::RESOURCES.iter().all(|&(_, request, limit)| self.0[limit] == 0 || self.0[request] <= self.0[limit])
+    }
 }

@@ -136,6 +136,11 @@ impl PodSpec {
         self.containers.iter().chain(&self.init_containers)
     }
 
+    /// The volumes that stand for a claim, an existing one or one made for the Pod.
+    pub fn claim_volumes(&self) -> impl Iterator<Item = &Volume> {
+        self.volumes.iter().filter(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some())
+    }
+
     pub fn all_containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
         self.containers.iter_mut().chain(&mut self.init_containers)
     }

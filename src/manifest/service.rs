@@ -45,3 +45,15 @@ fields! {
         pub count: Option<u32>,
     }
 }
+
+impl ServiceSpec {
+    pub fn has_node_ports(&self) -> bool {
+        matches!(self.kind.as_str(), "NodePort" | "LoadBalancer")
+    }
+
+    /// Whether each port that names no node port is given one.
+    pub fn allocates_node_ports(&self) -> bool {
+        self.kind == "NodePort"
+            || (self.kind == "LoadBalancer" && self.allocate_load_balancer_node_ports != Some(false))
+    }
+}

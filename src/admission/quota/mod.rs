@@ -1,0 +1,12 @@
+//! ResourceQuotas: what each object uses, which quotas it falls under, and whether they have room.
+
+mod keys;
+mod ledger;
+mod scope;
+mod usage;
+mod verdict;
+
+pub(crate) use keys::{COMPUTE_KEYS, counted_resource, is_standard_count, is_standard_key, requested_resource};
+pub(crate) use ledger::{Ledger, LineId, QuotaId};
+pub(crate) use usage::Usage;
+pub(crate) use verdict::Denial;

@@ -1,0 +1,48 @@
+//! The API server's verbs: whole objects and patches, turned into changes to the world.
+//!
+//! Only objects that are given by name pass through here. Workloads and controllers go to the world directly.
+
+mod claims;
+mod patch;
+mod pods;
+mod restore;
+mod settings;
+mod store;
+mod verbs;
+
+pub(crate) use restore::rank;
+pub(crate) use store::Key;
+pub(crate) use verbs::{Outcome, Part, Rejection};
+
+use crate::world::{Timer, World};
+use store::Store;
+
+/// A world, with the named objects in it.
+#[derive(Clone)]
+pub(crate) struct ControlPlane {
+    pub world: World,
+    store: Store,
+    /// Whether a namespace must be created, and a kind defined, before it is used.
+    pub is_strict: bool,
+}
+
+impl ControlPlane {
+    pub fn new(world: World) -> Self {
+        Self { world, store: Store::default(), is_strict: false }
+    }
+
+    /// Acts on a timer, or hands it back if it is the engine's.
+    #[inline]
+    pub fn fire(&mut self, timer: Timer) -> Option<Timer> {
+        self.world.fire(timer)
+    }
+
+    /// Lets everything react to the latest changes, unless more room is about to be freed at this same instant.
+    #[inline]
+    pub fn react(&mut self) {
+        let world = &mut self.world;
+        if world.has_news() && !world.calendar.frees_more_at(world.now()) {
+            world.settle();
+        }
+    }
+}

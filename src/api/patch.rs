@@ -1,0 +1,55 @@
+//! How a new manifest is merged into an existing object.
+
+use serde_json::Value;
+
+use super::Part;
+use crate::manifest::{Body, Object};
+
+/// Brings `live` in line with `wanted`, as `kubectl apply` does: what `last` had and `wanted` lacks is removed, and
+/// what only the server set is kept. Lists of named things are merged name by name.
+pub(super) fn three_way(live: &mut Value, last: Option<&Value>, wanted: &Value) {
+    let named =
+        |list: Option<&Value>, name: &Value| list?.as_array()?.iter().find(|item| item["name"] == *name).cloned();
+    match (&mut *live, wanted) {
+        (Value::Object(fields), Value::Object(wanted)) => {
+            fields.retain(|name, field| {
+                wanted.contains_key(name) || !remove_applied(field, last.and_then(|last| last.get(name)))
+            });
+            for (name, value) in wanted {
+                three_way(fields.entry(name).or_insert(Value::Null), last.and_then(|last| last.get(name)), value);
+            }
+        }
+        (Value::Array(_), Value::Array(wanted)) if wanted.iter().all(|item| item["name"].is_string()) => {
+            let merge = |item: &Value| {
+                let mut merged = named(Some(live), &item["name"]).unwrap_or_default();
+                three_way(&mut merged, named(last, &item["name"]).as_ref(), item);
+                merged
+            };
+            *live = wanted.iter().map(merge).collect();
+        }
+        _ => live.clone_from(wanted),
+    }
+}
+
+/// Takes out of a field what the last manifest put there, and says whether that was all of it.
+fn remove_applied(field: &mut Value, last: Option<&Value>) -> bool {
+    if field.is_object() && last.is_some() {
+        three_way(field, last, &Value::Object(serde_json::Map::new()));
+    }
+    last.is_some() && field.as_object().is_none_or(serde_json::Map::is_empty)
+}
+
+/// Undoes whatever an update changes outside the part that it is sent to.
+pub(super) fn keep_other_parts(new: &mut Object, old: &Object, part: Part) {
+    fn keep<S: Clone, T: Clone>(part: Part, spec: (&mut S, &S), status: (&mut T, &T)) {
+        if part == Part::Status { spec.0.clone_from(spec.1) } else { status.0.clone_from(status.1) }
+    }
+    new.metadata.deletion_timestamp = old.metadata.deletion_timestamp;
+    match (&mut new.body, &old.body) {
+        (Body::Pod(new), Body::Pod(old)) => keep(part, (&mut new.spec, &old.spec), (&mut new.status, &old.status)),
+        (Body::Claim(new), Body::Claim(old)) => keep(part, (&mut new.spec, &old.spec), (&mut new.status, &old.status)),
+        (Body::Node(new), Body::Node(old)) => keep(part, (&mut new.spec, &old.spec), (&mut new.status, &old.status)),
+        (new, old) if part == Part::Status => new.clone_from(old),
+        _ => {}
+    }
+}

@@ -1,0 +1,167 @@
+//! Pods that are given by name: their creation, updates, resizes and status.
+
+use std::sync::Arc;
+
+use super::store::{Entry, Handle, Key};
+use super::verbs::refuse_duplicate;
+use super::{ControlPlane, Part};
+use crate::admission::quota::Denial;
+use crate::admission::{Refusal, cost, validation};
+use crate::cluster::{Detail, PodId, PodState, ProfileId, TeamId};
+use crate::manifest::{Body, Metadata, Object, Phase, Pod, PodSpec, PodStatus, PodTemplate};
+use crate::size::Size;
+use crate::world::{Ask, World};
+
+impl ControlPlane {
+    pub(super) fn create_pod(
+        &mut self,
+        key: &Key,
+        team: TeamId,
+        object: &Object,
+        pod: &Pod,
+        is_duplicate: bool,
+    ) -> Result<(), Denial> {
+        let world = &mut self.world;
+        let mut spec = PodSpec { node_name: crate::Name::default(), ..pod.spec.clone() };
+        world.note_unsimulated(&spec);
+        world.rules.complete(team, &mut spec)?;
+        world.rules.check(team, &spec)?;
+        let profile = profile_of(world, team, &object.metadata, &spec, &PodStatus::default(), None);
+        let (tariff, size) = (world.cluster.profiles[profile].tariff, world.cluster.profiles[profile].size);
+        world.judge(tariff, &size, None)?;
+        refuse_duplicate(key, is_duplicate)?;
+        spec.node_name.clone_from(&pod.spec.node_name);
+        let body = Body::Pod(Box::new(Pod { spec, status: PodStatus::default() }));
+        let object = Object {
+            api_version: object.api_version.clone(),
+            kind: object.kind.clone(),
+            metadata: object.metadata.clone(),
+            body,
+        };
+        let id = self.add_pod(key, Arc::new(object), profile, &self.world.ask());
+        self.world.launch(id);
+        Ok(())
+    }
+
+    /// Charges and stores a Pod, with no questions asked.
+    pub(super) fn add_pod(&mut self, key: &Key, object: Arc<Object>, profile: ProfileId, ask: &Ask) -> PodId {
+        let world = &mut self.world;
+        let node_name = if let Body::Pod(pod) = &object.body { Some(pod.spec.node_name.clone()) } else { None };
+        let detail = Detail {
+            name: Some(key.name.clone()),
+            node_name: node_name.filter(|name| !name.is_empty()),
+            ..Detail::default()
+        };
+        let (tariff, size) = (world.cluster.profiles[profile].tariff, world.cluster.profiles[profile].size);
+        world.book(tariff, &size, 1);
+        let id = world.add_pod(profile, size, ask, Some(Box::new(detail)));
+        self.store.entries.insert(key.clone(), Entry::new(object, Handle::Pod(id, world.cluster.pods[id].ticket)));
+        id
+    }
+
+    pub(super) fn update_pod(
+        &mut self,
+        key: &Key,
+        id: PodId,
+        old: &Object,
+        mut new: Object,
+        part: Part,
+    ) -> Result<(), Denial> {
+        let (Body::Pod(before), Body::Pod(pod)) = (&old.body, &mut new.body) else {
+            return Err(Refusal::invalid("kind: field is immutable").into());
+        };
+        let world = &mut self.world;
+        let current = world.cluster.profile_of(id).clone();
+        match part {
+            Part::Spec => validation::pod_update(&before.spec, &pod.spec)?,
+            Part::Resize => {
+                pod.spec = resized(&before.spec, &pod.spec)?;
+                world.rules.complete_amounts(current.team, &mut pod.spec);
+                validation::pod_resize(before, &pod.spec)?;
+                world.rules.check(current.team, &pod.spec)?;
+            }
+            Part::Status => {}
+        }
+        let profile = profile_of(world, current.team, &new.metadata, &pod.spec, &pod.status, current.siblings);
+        // Quotas see a resize, and an update that changes a Pod's scope. They never refuse a status.
+        let is_judged = part == Part::Resize
+            || before.spec.active_deadline_seconds.is_some() != pod.spec.active_deadline_seconds.is_some();
+        if is_judged && !matches!(world.cluster.pods[id].state, PodState::Finished(_)) {
+            let (tariff, size): (_, Size) =
+                (world.cluster.profiles[profile].tariff, world.cluster.profiles[profile].size);
+            world.judge(tariff, &size, Some((current.tariff, world.cluster.pods[id].size)))?;
+        }
+        if profile != world.cluster.pods[id].profile {
+            world.reprofile(id, profile);
+        }
+        if pod.status.phase.is_finished() {
+            world.finish_pod(id, pod.status.phase);
+        }
+        self.store.entries.entry(key.clone()).and_modify(|entry| entry.object = Arc::new(new));
+        Ok(())
+    }
+
+    pub(super) fn refresh_pod(&self, id: PodId, pod: &mut Pod) {
+        if let Some(node) = self.world.node_of(id) {
+            pod.spec.node_name = self.world.cluster.nodes[node].name.clone();
+        }
+        pod.status.phase = phase(self.world.cluster.pods[id].state, pod.status.phase);
+    }
+
+    /// A Pod's phase, which is what its status was last set to unless the Pod has moved on.
+    pub fn phase_of(&self, id: PodId) -> Phase {
+        let cluster = &self.world.cluster;
+        let name = cluster.pods[id].detail.as_ref().and_then(|detail| detail.name.clone());
+        let entry = name.and_then(|name| {
+            self.store.entries.get(&Key { resource: "pods".into(), team: Some(cluster.profile_of(id).team), name })
+        });
+        let reported =
+            entry.and_then(|entry| if let Body::Pod(pod) = &entry.object.body { Some(pod.status.phase) } else { None });
+        phase(cluster.pods[id].state, reported.unwrap_or_default())
+    }
+}
+
+fn phase(state: PodState, reported: Phase) -> Phase {
+    match state {
+        PodState::Finished(phase) => phase,
+        _ if state.is_placed() && reported == Phase::Pending => Phase::Running,
+        _ => reported,
+    }
+}
+
+/// The profile of an admitted Pod, at the amounts that count for it now.
+pub(super) fn profile_of(
+    world: &mut World,
+    team: TeamId,
+    metadata: &Metadata,
+    spec: &PodSpec,
+    status: &PodStatus,
+    siblings: Option<Arc<crate::manifest::LabelSelector>>,
+) -> ProfileId {
+    let spec = PodSpec { node_name: crate::Name::default(), ..cost::during_resize(spec, status).into_owned() };
+    let pod = PodTemplate { metadata: Metadata { labels: metadata.labels.clone(), ..Metadata::default() }, spec };
+    world.templates.profile(team, pod, siblings, &mut world.ledger, &mut world.cluster)
+}
+
+/// A Pod with the amounts of `wanted`, which is all that a resize takes from it.
+fn resized(old: &PodSpec, wanted: &PodSpec) -> Result<PodSpec, Refusal> {
+    if !old
+        .all_containers()
+        .map(|container| &container.name)
+        .eq(wanted.all_containers().map(|container| &container.name))
+    {
+        return Err(Refusal::invalid(
+            "spec.containers: Forbidden: containers may not be added, removed, renamed or reordered on resize",
+        ));
+    }
+    let mut spec = old.clone();
+    spec.all_containers_mut()
+        .zip(wanted.all_containers())
+        .for_each(|(own, wanted)| own.resources.clone_from(&wanted.resources));
+    Ok(spec)
+}
+
+/// Whether an update changes the amounts of a Pod's containers.
+pub(super) fn is_resize(old: &PodSpec, new: &PodSpec) -> bool {
+    resized(old, new).is_ok_and(|resized| resized != *old)
+}

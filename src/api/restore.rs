@@ -1,0 +1,141 @@
+//! The state at the start: objects that exist already, and are taken as they are.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::claims::template_of;
+use super::pods::profile_of;
+use super::store::{Entry, Handle, Key};
+use super::{ControlPlane, Rejection};
+use crate::admission::quota::counted_resource;
+use crate::manifest::{Body, Manifest, Object};
+use crate::world::Ask;
+use crate::{Name, Quantity, Result, Time};
+
+/// The order in which objects must appear, so that each finds what it depends on. `None` for one that runs Pods,
+/// uses storage or is merely counted, and so is a request unless it exists already.
+pub(crate) fn rank(object: &Object) -> Option<u8> {
+    match object.body {
+        Body::Definition(_) | Body::Namespace(_) => Some(0),
+        Body::Node(_) | Body::PriorityClass(_) | Body::RuntimeClass(_) | Body::StorageClass(_) => Some(1),
+        Body::CsiNode(_) | Body::Volume(_) | Body::LimitRange(_) | Body::Quota(_) | Body::Budget(_) => Some(2),
+        _ => None,
+    }
+}
+
+/// Owners come before what they own, and Pods that have a node before those that look for one.
+fn order(object: &Object) -> (u8, i64, Option<jiff::Timestamp>) {
+    let (rank, priority) = match &object.body {
+        Body::Deployment(_) | Body::CronJob(_) => (4, 0),
+        Body::ReplicaSet(_)
+        | Body::ReplicationController(_)
+        | Body::StatefulSet(_)
+        | Body::DaemonSet(_)
+        | Body::Job(_) => (5, 0),
+        Body::PodAutoscaler(_) | Body::Claim(_) => (6, 0),
+        Body::Pod(pod) if pod.spec.node_name.is_empty() => (8, pod.spec.priority.unwrap_or(0)),
+        Body::Pod(_) => (7, 0),
+        _ => (rank(object).unwrap_or(3), 0),
+    };
+    (rank, -i64::from(priority), object.metadata.creation_timestamp)
+}
+
+impl ControlPlane {
+    /// Takes objects as they are, in any order, even over quota. Those that were written by hand are validated.
+    pub fn restore<'a>(&mut self, manifests: impl IntoIterator<Item = &'a Manifest>) -> Result<()> {
+        let mut manifests: Vec<&Manifest> = manifests.into_iter().collect();
+        manifests.sort_by_key(|manifest| order(&manifest.object));
+        let (mut dumped, mut quotas) = (FxHashSet::default(), Vec::new());
+        for Manifest { place, object } in manifests {
+            let key = self.restore_one(object).map_err(|rejection| {
+                place
+                    .error(rejection.message)
+                    .remedy("correct it; `kubectl apply --dry-run=server` would refuse it too")
+            })?;
+            if object.exists() {
+                quotas.extend(matches!(object.body, Body::Quota(_)).then(|| key.clone()));
+                dumped.insert(key.resource);
+            }
+        }
+        quotas.iter().for_each(|key| self.trust_recorded_use(key, &dumped));
+        Ok(())
+    }
+
+    fn restore_one(&mut self, object: &Arc<Object>) -> Result<Key, Rejection> {
+        let key = self.key_of(object)?;
+        let ask = Ask { counted: false, ..self.world.ask() };
+        match (&object.body, key.team) {
+            // Two exports may overlap.
+            (Body::Pod(_) | Body::Claim(_), _) if self.store.entries.contains_key(&key) => {}
+            (Body::Pod(pod), Some(team)) => {
+                self.world.note_unsimulated(&pod.spec);
+                let profile = profile_of(&mut self.world, team, &object.metadata, &pod.spec, &pod.status, None);
+                let id = self.add_pod(&key, object.clone(), profile, &ask);
+                if pod.status.phase.is_finished() {
+                    self.world.finish_pod(id, pod.status.phase);
+                    self.world.cluster.pods[id].node = self.world.cluster.nodes.find(&pod.spec.node_name);
+                } else {
+                    self.world.launch(id);
+                }
+                if object.metadata.deletion_timestamp.is_some() && self.world.cluster.pods[id].state.is_placed() {
+                    self.world.terminate(id, self.world.cluster.profiles[profile].grace().max(Time::SECOND));
+                }
+            }
+            (Body::Claim(claim), Some(team)) => {
+                let vetted = self.world.price_claim(team, template_of(&object.metadata, claim), &claim.status);
+                self.world.book(vetted.tariff, &vetted.size, 1);
+                let id = self.world.add_claim(vetted, Some(key.name.clone()), &ask, claim.status.phase == "Bound");
+                self.store.entries.insert(
+                    key.clone(),
+                    Entry::new(object.clone(), Handle::Claim(id, self.world.storage.claims[id].ticket)),
+                );
+            }
+            _ => {
+                let mut object = object.clone();
+                if !object.exists() || matches!(object.body, Body::Quota(_)) {
+                    self.prepare(&mut object, None).map_err(|refusal| Rejection {
+                        code: refusal.code,
+                        message: refusal.message(&object.kind, &key.resource, &key.name),
+                    })?;
+                }
+                self.put(key.clone(), object);
+            }
+        }
+        Ok(key)
+    }
+
+    /// Where a dump has no object of a kind, takes a quota's own word for what such objects use.
+    fn trust_recorded_use(&mut self, key: &Key, dumped: &FxHashSet<Name>) {
+        let Some(Entry { object, handle: Handle::Quota(id), .. }) = self.entry(key) else { return };
+        let Body::Quota(quota) = &object.body else { return };
+        let (ledger, notes) = (&mut self.world.ledger, &mut self.world.notes);
+        for line in ledger.quotas[id].lines.clone() {
+            let name = ledger.lines[line].key.clone();
+            let unseen = quota.status.used.get(&name).unwrap_or_default() - ledger.used(line);
+            if let Some(resource) =
+                counted_resource(&name).filter(|&resource| !dumped.contains(resource) && unseen.milli() > 0)
+            {
+                ledger.set_unseen(line, unseen);
+                notes.insert(format!(
+                    "The export has no {resource}: what its quotas record for them is taken as used, and stays so."
+                ));
+            }
+        }
+        self.world.note_turns();
+    }
+
+    /// Each key of an exported quota whose computed use differs from the recorded: key, computed and recorded.
+    pub fn disagreements(&mut self, object: &Object) -> Vec<(Name, Quantity, Quantity)> {
+        let entry = self.key_of(object).ok().and_then(|key| self.entry(&key));
+        let (Body::Quota(quota), Some(Entry { handle: Handle::Quota(id), .. })) = (&object.body, entry) else {
+            return Vec::new();
+        };
+        let ledger = &self.world.ledger;
+        let pairs = ledger.quotas[id].lines.iter().filter_map(|&line| {
+            let key = &ledger.lines[line].key;
+            Some((key.clone(), ledger.used(line), quota.status.used.get(key)?))
+        });
+        pairs.filter(|(_, computed, recorded)| computed.milli() != recorded.milli()).collect()
+    }
+}

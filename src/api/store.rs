@@ -1,0 +1,86 @@
+//! The named objects, and the kinds that they can be of.
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::Name;
+use crate::admission::quota::QuotaId;
+use crate::cluster::{ClaimId, PodId, TariffId, TeamId};
+use crate::manifest::{DefinitionSpec, Kind, Object};
+
+static BUILT_IN: LazyLock<FxHashMap<(Name, Name), Kind>> =
+    LazyLock::new(|| Kind::built_in().map(|(group, name, kind)| ((group.into(), name.into()), kind)).collect());
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key {
+    /// The kind's resource name, such as `deployments.apps`.
+    pub resource: Name,
+    /// `None` for a kind that is cluster-wide.
+    pub team: Option<TeamId>,
+    pub name: Name,
+}
+
+/// What stands for an object in the world. A Pod or claim can go unasked, so its ticket is kept too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Handle {
+    None,
+    Pod(PodId, u32),
+    Claim(ClaimId, u32),
+    Quota(QuotaId),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    /// As it is after admission.
+    pub object: Arc<Object>,
+    /// The manifest that was last applied, as it was written.
+    pub applied: Option<Arc<Object>>,
+    pub handle: Handle,
+    /// What it is charged, unless it is a Pod or a claim, whose charges the world keeps.
+    pub tariff: Option<TariffId>,
+}
+
+impl Entry {
+    pub fn new(object: Arc<Object>, handle: Handle) -> Self {
+        Self { object, applied: None, handle, tariff: None }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Store {
+    pub entries: FxHashMap<Key, Entry>,
+    custom: FxHashMap<(Name, Name), Kind>,
+    /// How many names have been made for `generateName`.
+    pub generated: u32,
+}
+
+impl Store {
+    pub fn kind(&self, group: &str, kind: &str) -> Option<&Kind> {
+        let key = (group.into(), kind.into());
+        BUILT_IN.get(&key).or_else(|| self.custom.get(&key))
+    }
+
+    pub fn define(&mut self, spec: &DefinitionSpec) {
+        let kind = Kind::new(&spec.names.plural, &spec.group, spec.scope != "Cluster");
+        self.custom.insert((spec.group.clone(), spec.names.kind.clone()), kind);
+    }
+
+    /// Takes a kind that was never defined to be namespaced, with the usual plural.
+    pub fn assume(&mut self, group: &str, kind: &str) -> &Kind {
+        self.custom.entry((group.into(), kind.into())).or_insert_with(|| Kind::by_convention(group, kind, true))
+    }
+
+    /// Whether a quota can count objects of this resource name.
+    pub fn is_countable(&self, resource: &str) -> bool {
+        BUILT_IN.values().chain(self.custom.values()).any(|kind| kind.namespaced && kind.resource == resource)
+    }
+
+    /// The keys of the entries that pass a test, in order.
+    pub fn keys(&self, test: impl Fn(&Key, &Entry) -> bool) -> Vec<Key> {
+        let mut keys: Vec<Key> =
+            self.entries.iter().filter(|(key, entry)| test(key, entry)).map(|(key, _)| key.clone()).collect();
+        keys.sort_unstable();
+        keys
+    }
+}

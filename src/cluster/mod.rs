@@ -1,0 +1,119 @@
+//! What exists in a cluster at one instant: teams, nodes, Pods and the templates that they come from.
+//!
+//! This module only holds state. The rules that change it are in the modules after it.
+
+mod backlog;
+mod ids;
+mod node_set;
+mod nodes;
+mod pods;
+mod table;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use backlog::{Backlog, coarse};
+pub(crate) use ids::*;
+pub(crate) use node_set::{NodeSet, bits_of};
+pub(crate) use nodes::{Node, NodeState, Nodes, Request, Room};
+pub(crate) use pods::{Cause, Detail, Extras, Owner, Pod, PodState, Profile, Tally};
+pub(crate) use table::{Interner, Slab, Table};
+
+use crate::manifest::{CPU, Labels, MEMORY, PODS, STORAGE};
+use crate::{Name, Time};
+
+/// Stands for the volumes that a node can attach, which are scheduled like any other resource.
+const ATTACHABLE_VOLUMES: &str = "attachable-volumes";
+
+/// A namespace.
+#[derive(Clone, Debug)]
+pub(crate) struct Team {
+    pub name: Name,
+    pub labels: Labels,
+}
+
+impl Team {
+    /// Sets its labels, beside the one that holds its name, and says whether they are others than before.
+    pub fn relabel(&mut self, labels: &Labels) -> bool {
+        let mut labels = labels.clone();
+        labels.insert("kubernetes.io/metadata.name".into(), self.name.clone());
+        std::mem::replace(&mut self.labels, labels) != self.labels
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Cluster {
+    pub teams: Table<TeamId, Team>,
+    team_ids: FxHashMap<Name, TeamId>,
+    pub resources: Interner<ResourceId, Name>,
+    pub nodes: Nodes,
+    pub profiles: Table<ProfileId, Profile>,
+    pub pods: Slab<PodId, Pod>,
+    pub owners: Slab<OwnerId, Owner>,
+    /// The names that results group owners under.
+    pub workloads: Interner<WorkloadId, Name>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        let mut cluster = Self {
+            teams: Table::default(),
+            team_ids: FxHashMap::default(),
+            resources: [CPU, MEMORY, PODS, STORAGE, ATTACHABLE_VOLUMES].into_iter().map(Name::from).collect(),
+            nodes: Nodes::default(),
+            profiles: Table::default(),
+            pods: Slab::default(),
+            owners: Slab::default(),
+            workloads: Interner::default(),
+        };
+        cluster.add_owner("(manifests)", "");
+        cluster
+    }
+}
+
+impl Cluster {
+    pub fn find_team(&self, name: &str) -> Option<TeamId> {
+        self.team_ids.get(name).copied()
+    }
+
+    /// The team of this name, which is added if it is new.
+    pub fn team(&mut self, name: &str) -> TeamId {
+        self.find_team(name).unwrap_or_else(|| {
+            let team = self.teams.push(Team { name: name.into(), labels: Labels::new() });
+            self.teams[team].relabel(&Labels::new());
+            self.team_ids.insert(name.into(), team);
+            team
+        })
+    }
+
+    /// Adds an owner that results list under `workload`, and whose objects' names start with `prefix`.
+    pub fn add_owner(&mut self, workload: &str, prefix: &str) -> OwnerId {
+        let workload = self.workloads.intern(&workload.into());
+        self.owners.insert(Owner {
+            workload,
+            prefix: prefix.into(),
+            names: None,
+            startup: Time::ZERO,
+            shutdown: Time::NEVER,
+            pods: Vec::new(),
+            tally: Tally::default(),
+            stirs: 0,
+        })
+    }
+
+    pub fn profile_of(&self, pod: PodId) -> &Profile {
+        &self.profiles[self.pods[pod].profile]
+    }
+
+    /// What a Pod takes of a node.
+    #[inline]
+    pub fn request_of(&self, pod: PodId) -> Request<'_> {
+        let pod = &self.pods[pod];
+        self.profiles[pod.profile].request(pod.size)
+    }
+
+    pub fn pod_name(&self, pod: PodId) -> Name {
+        let pod = &self.pods[pod];
+        let own = pod.detail.as_ref().and_then(|detail| detail.name.clone());
+        own.unwrap_or_else(|| self.owners[pod.owner].name_of(pod.serial))
+    }
+}

@@ -1,0 +1,222 @@
+//! Pods. Each is a few numbers of its own beside a profile that it shares with its like.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use smol_str::format_smolstr;
+
+use super::{ClaimId, NodeId, OwnerId, PodId, ProfileId, QueueId, Request, ResourceId, TariffId, TeamId, WorkloadId};
+use crate::manifest::{LabelSelector, Phase, PodTemplate};
+use crate::size::Size;
+use crate::{Name, Time};
+
+/// Amounts of the resources other than cpu and memory.
+pub(crate) type Extras = SmallVec<[(ResourceId, i64); 1]>;
+
+/// A Pod as admission left it, with all that follows from that worked out once.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    pub team: TeamId,
+    pub pod: Arc<PodTemplate>,
+    /// Selects the other Pods of its controller, from which the scheduler spreads it by default.
+    pub siblings: Option<Arc<LabelSelector>>,
+    pub tariff: TariffId,
+    /// The tariff of one that has finished, once there has been one.
+    pub finished_tariff: Option<TariffId>,
+    /// The whole Pod's amounts, for one that brings none of its own.
+    pub size: Size,
+    pub padding: [i64; 2],
+    pub extras: Extras,
+    pub priority: i32,
+    pub preempts: bool,
+    /// Whether it has gates, volumes or a node, and so cannot go straight to the scheduler.
+    pub has_conditions: bool,
+    /// How long after its placement it is stopped.
+    pub deadline: Option<Time>,
+    /// How many of its Pods are ready.
+    pub ready: u32,
+}
+
+impl Profile {
+    /// What one of its Pods takes of a node.
+    #[inline]
+    pub fn request(&self, size: Size) -> Request<'_> {
+        let bytes = (size.0[Size::MEMORY] as u64).div_ceil(1000) as i64;
+        Request { main: [size.0[Size::CPU], bytes], padding: self.padding, extras: &self.extras }
+    }
+
+    pub fn grace(&self) -> Time {
+        Time::from_seconds(self.pod.spec.termination_grace_period_seconds.unwrap_or(30).max(0))
+    }
+}
+
+/// Why an admitted Pod has no node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// No node has room. Each cause up to `Affinity` means that one has, and that filter rules it out.
+    Resources,
+    Cordon,
+    Taints,
+    Selector,
+    Ports,
+    VolumeZone,
+    Spread,
+    Affinity,
+    /// A claim is missing or unbound, or its class is full.
+    Storage,
+    Gates,
+    /// Its victims are still shutting down.
+    Preemption,
+}
+
+impl Cause {
+    /// The names in results, in the order of the variants.
+    pub const NAMES: [&str; 11] = [
+        "resources",
+        "cordon",
+        "taints",
+        "selector",
+        "ports",
+        "volume_zone",
+        "spread",
+        "affinity",
+        "storage",
+        "gates",
+        "preemption",
+    ];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PodState {
+    /// Admitted, and in no queue: new, or held back by a gate or a claim.
+    Held,
+    Queued(QueueId),
+    /// It has preempted, and its room on the node is kept for it.
+    Nominated,
+    Starting,
+    Ready,
+    /// Deleted, and charged in full until it is gone.
+    Terminating,
+    /// It counts only as an object.
+    Finished(Phase),
+}
+
+impl PodState {
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::Held | Self::Queued(_) | Self::Nominated)
+    }
+
+    pub fn is_placed(self) -> bool {
+        matches!(self, Self::Starting | Self::Ready | Self::Terminating)
+    }
+
+    /// Whether the Pod takes room on its node, if it has one.
+    pub fn takes_room(self) -> bool {
+        self.is_placed() || self == Self::Nominated
+    }
+
+    /// Whether a controller counts the Pod as one of its replicas.
+    pub fn is_active(self) -> bool {
+        !matches!(self, Self::Terminating | Self::Finished(_))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pod {
+    pub size: Size,
+    /// When it was first asked for while it waits, and when it was placed after that.
+    pub since: Time,
+    /// How long it runs once placed.
+    pub runs: Time,
+    pub profile: ProfileId,
+    /// Its place in the order of admission, which also tells it from earlier holders of its id.
+    pub ticket: u32,
+    pub owner: OwnerId,
+    /// Its number among its owner's Pods.
+    pub serial: u32,
+    pub node: Option<NodeId>,
+    pub state: PodState,
+    /// Set while it is measured as waiting.
+    pub cause: Option<Cause>,
+    /// Whether it is in the statistics.
+    pub counted: bool,
+    /// Whether a controller is told of its changes.
+    pub managed: bool,
+    /// Whether its run ends in failure.
+    pub fails: bool,
+    pub detail: Option<Box<Detail>>,
+}
+
+/// What an ordinary Pod does without.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Detail {
+    pub name: Option<Name>,
+    /// The only node that it may go to, for a DaemonSet's Pod.
+    pub target: Option<NodeId>,
+    /// The node that it names, bypassing the scheduler.
+    pub node_name: Option<Name>,
+    pub claims: SmallVec<[ClaimId; 2]>,
+    /// The claims that it mounts and that do not exist yet.
+    pub awaited: Vec<Name>,
+    /// How often the claims that it brings along have been refused.
+    pub refusals: u32,
+}
+
+impl Pod {
+    pub fn claims(&self) -> &[ClaimId] {
+        self.detail.as_ref().map_or(&[], |detail| &detail.claims)
+    }
+}
+
+/// What asks for Pods and claims: a workload of the scenario, or a controller.
+#[derive(Clone)]
+pub(crate) struct Owner {
+    pub workload: WorkloadId,
+    pub prefix: Name,
+    /// Finds the names of objects that are not simply numbered.
+    pub names: Option<Arc<dyn Fn(u32) -> Name + Send + Sync>>,
+    /// How long a controller's Pod takes from placement to readiness.
+    pub startup: Time,
+    /// How long it takes to stop, if less than its grace period.
+    pub shutdown: Time,
+    /// A controller's Pods, oldest first.
+    pub pods: Vec<PodId>,
+    pub tally: Tally,
+    /// How often its Pods have changed since the controller last looked.
+    pub stirs: u32,
+}
+
+/// A controller's Pods by state.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub waiting: u32,
+    pub starting: u32,
+    pub ready: u32,
+    pub terminating: u32,
+    pub succeeded: u32,
+    pub failed: u32,
+}
+
+impl Tally {
+    pub fn of(&mut self, state: PodState) -> &mut u32 {
+        match state {
+            PodState::Held | PodState::Queued(_) | PodState::Nominated => &mut self.waiting,
+            PodState::Starting => &mut self.starting,
+            PodState::Ready => &mut self.ready,
+            PodState::Terminating => &mut self.terminating,
+            PodState::Finished(Phase::Succeeded) => &mut self.succeeded,
+            PodState::Finished(_) => &mut self.failed,
+        }
+    }
+
+    pub fn active(self) -> u32 {
+        self.waiting + self.starting + self.ready
+    }
+}
+
+impl Owner {
+    /// Names are made only when someone asks.
+    pub fn name_of(&self, serial: u32) -> Name {
+        self.names.as_ref().map_or_else(|| format_smolstr!("{}-{serial}", self.prefix), |names| names(serial))
+    }
+}

@@ -1,0 +1,166 @@
+//! One seed, from start to end.
+//!
+//! At one instant, first things end; then waiting Pods get the room that this frees; then the other timers fire;
+//! and last come the arrivals, in the order of their workloads and rows.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::demand::Demand;
+use super::{Simulation, setup};
+use crate::api::ControlPlane;
+use crate::cluster::{OwnerId, ResourceId};
+use crate::metrics::{Event, Measurements};
+use crate::plan::Plan;
+use crate::random::Stream;
+use crate::world::Alarm;
+use crate::{Error, Result, Time};
+
+/// The most Pods, claims and refused requests that a run holds at once.
+const MOST_LIVE: usize = 10_000_000;
+
+pub(super) struct Run<'a, 'b> {
+    plan: &'a Plan,
+    seed: u64,
+    plane: ControlPlane,
+    demand: Demand<'a>,
+    on_event: Option<&'b mut dyn FnMut(Event)>,
+}
+
+impl<'a, 'b> Run<'a, 'b> {
+    pub fn new(simulation: &'a Simulation, seed: u64, on_event: Option<&'b mut dyn FnMut(Event)>) -> Self {
+        let mut plane = simulation.start.clone();
+        plane.world.scheduler.random = Stream::new(seed, &["scheduler"]);
+        plane.world.journal = on_event.is_some().then(Vec::new);
+        Self { plan: &simulation.plan, seed, plane, demand: Demand::new(&simulation.orders), on_event }
+    }
+
+    pub fn finish(mut self) -> Result<Measurements> {
+        let clock = &self.plan.clock;
+        self.begin()?;
+        self.replay()?;
+        self.run_until(if clock.includes_end { clock.duration } else { clock.duration - Time::from_micros(1) })?;
+        let world = &mut self.plane.world;
+        world.advance(clock.duration);
+        world.count_open_waits();
+        self.demand.count_open_waits(world);
+        self.note_missing_resources();
+        self.tell();
+        let world = self.plane.world;
+        let measurements = world.meter.finish(&world.cluster, &world.ledger, &world.storage);
+        Ok(Measurements { notes: world.notes.into_iter().collect(), ..measurements })
+    }
+
+    /// Sets the clock's own timers, and makes the requests that the scenario's manifests are.
+    fn begin(&mut self) -> Result<()> {
+        match self.plan.clock.warmup {
+            Time::ZERO => self.end_warmup(),
+            warmup => self.plane.world.after(warmup, Alarm::WarmupEnds, 0, OwnerId::NOBODY),
+        }
+        self.await_interval();
+        for manifest in self.plan.objects.iter().filter(|manifest| !setup::is_given(manifest)) {
+            // A refusal by a quota or a LimitRange is a result, and has been counted.
+            if let Some(rejection) =
+                self.plane.apply(&manifest.object).err().filter(|rejection| !matches!(rejection.code, 403 | 500))
+            {
+                return Err(manifest
+                    .place
+                    .error(rejection.message)
+                    .remedy("correct it; the API server would refuse it too"));
+            }
+        }
+        self.plane.react();
+        Ok(())
+    }
+
+    /// Takes the workloads' arrivals in order of time. They never enter the calendar.
+    fn replay(&mut self) -> Result<()> {
+        let mut feeds: Vec<_> =
+            self.plan.workloads.iter().map(|workload| workload.arrivals(self.seed, &self.plan.clock)).collect();
+        let mut heads: Vec<_> = feeds.iter_mut().map(Iterator::next).collect();
+        let firsts = heads.iter().enumerate().filter_map(|(order, head)| Some(Reverse((head.as_ref()?.time, order))));
+        let mut turns: BinaryHeap<_> = firsts.collect();
+        while let Some(mut turn) = turns.peek_mut() {
+            let Reverse((time, order)) = *turn;
+            let arrival = std::mem::replace(&mut heads[order], feeds[order].next());
+            match heads[order] {
+                Some(next) => *turn = Reverse((next.time, order)),
+                None => _ = PeekMut::pop(turn),
+            }
+            self.run_until(time)?;
+            self.plane.world.advance(time);
+            arrival.into_iter().for_each(|arrival| self.demand.arrive(&mut self.plane.world, order, arrival));
+            self.conclude()?;
+        }
+        Ok(())
+    }
+
+    /// Fires every timer up to and including `limit`.
+    #[inline]
+    fn run_until(&mut self, limit: Time) -> Result<()> {
+        while let Some(timer) = self.plane.world.calendar.pop_until(limit) {
+            self.plane.world.advance(timer.time());
+            if let Some(timer) = self.plane.fire(timer) {
+                match timer.alarm() {
+                    Alarm::WarmupEnds => self.end_warmup(),
+                    Alarm::IntervalEnds => {
+                        self.plane.world.meter.cut();
+                        self.await_interval();
+                    }
+                    _ => self.demand.retry(&mut self.plane.world, timer.id()),
+                }
+            }
+            self.conclude()?;
+        }
+        Ok(())
+    }
+
+    /// What follows every timer and every arrival.
+    #[inline]
+    fn conclude(&mut self) -> Result<()> {
+        self.plane.react();
+        self.tell();
+        let world = &self.plane.world;
+        if world.cluster.pods.len() + world.storage.claims.len() + self.demand.retrying() > MOST_LIVE {
+            return Err(too_many(world.now()));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn tell(&mut self) {
+        if let (Some(journal), Some(on_event)) = (&mut self.plane.world.journal, &mut self.on_event) {
+            journal.drain(..).for_each(on_event);
+        }
+    }
+
+    fn end_warmup(&mut self) {
+        self.plane.world.meter.start_measuring();
+        self.plane.world.ledger.forget_lows();
+    }
+
+    fn await_interval(&mut self) {
+        let (world, clock) = (&mut self.plane.world, &self.plan.clock);
+        if world.now() + clock.interval < clock.duration {
+            world.after(clock.interval, Alarm::IntervalEnds, 0, OwnerId::NOBODY);
+        }
+    }
+
+    fn note_missing_resources(&mut self) {
+        let world = &mut self.plane.world;
+        for (resource, name) in
+            world.cluster.resources.iter().filter(|&(id, _)| id != ResourceId::STORAGE && id != ResourceId::VOLUMES)
+        {
+            if !world.is_unbounded && world.meter.lacks_entirely(resource) {
+                world.notes.insert(format!("Pods request `{name}`, which no node offers, so they are never placed."));
+            }
+        }
+    }
+}
+
+#[cold]
+fn too_many(now: Time) -> Error {
+    Error::new(format!("after {now} the run holds more than {MOST_LIVE} Pods, claims and waiting requests at once"))
+        .remedy("lower the demand, shorten the run, or give retries a time to give up")
+}

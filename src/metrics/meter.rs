@@ -1,0 +1,288 @@
+//! Takes the measurements as a run goes: who asked for what, who waited, and how full everything was.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::denials::Denials;
+use super::level::Level;
+use super::places::Places;
+use super::{Histogram, Metric};
+use crate::cluster::{Cause, NodeId, Nodes, Request, ResourceId, Table, TeamId};
+use crate::{Name, Time};
+
+/// The kinds of object that are counted apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Asked {
+    Pod,
+    Claim,
+    Object,
+}
+
+/// What is measured alike for each team and for the cluster.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Account {
+    pub requested: Table<ResourceId, Level>,
+    pub pending: Level,
+    /// By [`Asked`], of the requests that are in the statistics.
+    pub submitted: [u64; 3],
+    pub denied: [u64; 3],
+    pub served: [u64; 3],
+    pub denied_attempts: u64,
+    pub waits: Histogram,
+    pub claim_waits: Histogram,
+    /// Requests and first refusals in the current interval, and in each earlier one.
+    pub flow: [f64; 2],
+    pub flows: Vec<[f64; 2]>,
+    /// By [`Cause`].
+    pub waiting: Vec<Level>,
+    /// The Pods that wait for resources, on the clock of [`Meter::scattered`].
+    pub fragmented: Level,
+    /// The Pods that were refused and still want in.
+    pub refused: Level,
+    /// How many of its quotas' keys are full, and 1 while any is.
+    pub full_keys: i32,
+    pub at_quota: Level,
+    /// What its share of nodes, and of storage, costs an hour.
+    pub spending: [Level; 2],
+}
+
+impl Account {
+    #[inline]
+    fn request(&mut self, now: f64, request: &Request, sign: f64) {
+        request.for_each(|resource, amount| self.requested.entry(resource).add(now, sign * amount as f64));
+    }
+
+    fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
+        let single = [&mut self.pending, &mut self.refused, &mut self.at_quota];
+        self.requested.values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
+    }
+}
+
+/// How a figure that is kept outside the accounts takes in an observation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fold {
+    Sum,
+    Mean,
+    Min,
+    Max,
+}
+
+/// Whose figure, which, and about what.
+pub(super) type Subject = (Option<TeamId>, Metric, Name);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Meter {
+    /// In microseconds.
+    pub(super) now: f64,
+    /// When the statistics began; `None` during the warm-up.
+    pub(super) measured_from: Option<f64>,
+    cut_at: f64,
+    pub(super) intervals: usize,
+    pub(super) teams: Table<TeamId, Account>,
+    pub(super) cluster: Account,
+    pub places: Places,
+    pub(super) denials: Denials,
+    /// What all waiting Pods request, and what those request that wait for resources.
+    unplaced: Table<ResourceId, [f64; 2]>,
+    /// A clock that runs as fast as the share of the Pods waiting for resources that all free room would hold.
+    scattered: f64,
+    /// Each with its fold, its value so far, and the number of observations.
+    pub(super) observed: IndexMap<Subject, (Fold, f64, u64), FxBuildHasher>,
+}
+
+impl Meter {
+    #[inline]
+    pub fn advance(&mut self, now: Time) {
+        let now = now.micros() as f64;
+        let crowd = self.cluster.fragmented.value();
+        if crowd > 0.0 {
+            self.scattered += (now - self.now) * self.pooled_fit(crowd) / crowd;
+        }
+        (self.now, self.places.now) = (now, now);
+    }
+
+    /// How many of the Pods that wait for resources, at their mean size, the cluster's free room would hold.
+    fn pooled_fit(&self, crowd: f64) -> f64 {
+        let wanted =
+            self.unplaced.iter().filter(|&(resource, amounts)| amounts[1] > 0.0 && resource != ResourceId::VOLUMES);
+        let fit = wanted.fold(crowd, |fit, (resource, &[unplaced, wanted])| {
+            let requested = &self.cluster.requested[resource];
+            fit.min((requested.limit() - requested.value() + unplaced) * crowd / wanted)
+        });
+        f64::from(fit as u32)
+    }
+
+    /// Whether the warm-up is over.
+    #[inline]
+    pub fn is_measuring(&self) -> bool {
+        self.measured_from.is_some()
+    }
+
+    /// Ends the warm-up.
+    pub fn start_measuring(&mut self) {
+        self.measured_from = Some(self.now);
+        self.for_each_level(Level::restart);
+    }
+
+    /// Ends an interval of the time series.
+    pub fn cut(&mut self) {
+        let (now, index, span) = (self.now, self.intervals, self.now - self.cut_at);
+        for account in self.teams.values_mut().chain([&mut self.cluster]) {
+            account.requested.values_mut().chain([&mut account.pending]).for_each(|level| level.cut(now, index, span));
+            account.flows.resize(index, [0.0; 2]);
+            account.flows.push(std::mem::take(&mut account.flow));
+        }
+        (self.cut_at, self.intervals) = (now, index + 1);
+    }
+
+    pub(super) fn for_each_level(&mut self, visit: impl Fn(&mut Level, f64)) {
+        for account in self.teams.values_mut().chain([&mut self.cluster]) {
+            account.levels().for_each(|level| visit(level, self.now));
+            visit(&mut account.fragmented, self.scattered);
+        }
+        self.places.levels().for_each(|level| visit(level, self.now));
+    }
+
+    /// Counts new requests. Those made in the warm-up are charted, and are in no statistic.
+    #[inline]
+    pub fn submit(&mut self, team: TeamId, what: Asked, count: u32) {
+        let (is_measuring, account) = (self.is_measuring(), self.teams.entry(team));
+        account.flow[0] += f64::from(count);
+        account.submitted[what as usize] += u64::from(count) * u64::from(is_measuring);
+    }
+
+    /// Counts a Pod that is placed or a claim that is bound, with its wait.
+    #[inline]
+    pub fn serve(&mut self, team: TeamId, what: Asked, wait: Time) {
+        self.teams.entry(team).served[what as usize] += 1;
+        self.note_wait(team, what, wait);
+    }
+
+    /// Counts a wait that has not ended in placement.
+    #[inline]
+    pub fn note_wait(&mut self, team: TeamId, what: Asked, wait: Time) {
+        match what {
+            Asked::Pod => self.teams.entry(team).waits.record(wait),
+            Asked::Claim => self.teams.entry(team).claim_waits.record(wait),
+            Asked::Object => {}
+        }
+    }
+
+    /// Adds an admitted Pod's requests if `sign` is 1, and takes them off if it is -1.
+    #[inline]
+    pub fn request(&mut self, team: TeamId, request: &Request, sign: i64) {
+        self.teams.entry(team).request(self.now, request, sign as f64);
+        self.cluster.request(self.now, request, sign as f64);
+    }
+
+    pub fn request_storage(&mut self, team: TeamId, bytes: i64) {
+        for account in [self.teams.entry(team), &mut self.cluster] {
+            account.requested.entry(ResourceId::STORAGE).add(self.now, bytes as f64);
+        }
+    }
+
+    /// Counts a Pod as waiting if `sign` is 1, and as done waiting if it is -1.
+    pub fn wait(&mut self, team: TeamId, cause: Cause, request: &Request, sign: i64) {
+        let (sign, for_resources) = (sign as f64, f64::from(cause == Cause::Resources));
+        for account in [self.teams.entry(team), &mut self.cluster] {
+            account.pending.add(self.now, sign);
+            account.fragmented.add(self.scattered, sign * for_resources);
+            if account.waiting.len() <= cause as usize {
+                account.waiting.resize_with(cause as usize + 1, Level::default);
+            }
+            account.waiting[cause as usize].add(self.now, sign);
+        }
+        request.for_each(|resource, amount| {
+            let [unplaced, wanted] = self.unplaced.entry(resource);
+            *unplaced += sign * amount as f64;
+            *wanted += sign * amount as f64 * for_resources;
+        });
+    }
+
+    /// Changes the number of a team's Pods that were refused and still want in.
+    pub fn hold_back(&mut self, team: TeamId, change: i64) {
+        self.teams.entry(team).refused.add(self.now, change as f64);
+    }
+
+    /// Counts the time that a Pod would have run, had it not been refused and dropped.
+    pub fn lose_to_quota(&mut self, team: TeamId, span: Time) {
+        self.teams.entry(team).refused.run.area += span.micros() as f64;
+    }
+
+    /// Whether a resource has been requested, and no node has offered it.
+    pub fn lacks_entirely(&self, resource: ResourceId) -> bool {
+        self.cluster
+            .requested
+            .get(resource)
+            .is_some_and(|level| level.run.peak > 0.0 && level.run.limit_area + level.limit() == 0.0)
+    }
+
+    /// Notes that one more of a team's quota keys is full, or one fewer.
+    pub fn turn_key(&mut self, team: TeamId, change: i32) {
+        let account = self.teams.entry(team);
+        account.full_keys += change;
+        account.at_quota.add(self.now, f64::from(account.full_keys > 0) - account.at_quota.value());
+    }
+
+    /// Changes what a team's nodes (0) or storage (1) cost an hour.
+    pub fn spend(&mut self, team: Option<TeamId>, part: usize, change: f64) {
+        team.map_or(&mut self.cluster, |team| self.teams.entry(team)).spending[part].add(self.now, change);
+    }
+
+    /// Sets what a team's quotas allow of each resource.
+    pub fn set_quota(&mut self, team: TeamId, limits: &[(ResourceId, f64)]) {
+        let requested = &mut self.teams.entry(team).requested;
+        requested.values_mut().for_each(|level| level.set_limit(self.now, None));
+        limits.iter().for_each(|&(resource, limit)| requested.entry(resource).set_limit(self.now, Some(limit)));
+    }
+
+    /// Takes note of what a node offers, given what it `offered` until now.
+    pub fn change_capacity(&mut self, nodes: &Nodes, node: NodeId, offered: &[(ResourceId, i64)]) {
+        let amount =
+            |list: &[(ResourceId, i64)], resource| list.iter().find(|offer| offer.0 == resource).map(|offer| offer.1);
+        let added =
+            nodes.offers(node).iter().map(|&(resource, now)| (resource, now - amount(offered, resource).unwrap_or(0)));
+        let dropped = offered
+            .iter()
+            .filter(|offer| amount(nodes.offers(node), offer.0).is_none())
+            .map(|offer| (offer.0, -offer.1));
+        for (resource, change) in
+            added.chain(dropped).filter(|&(resource, change)| change != 0 && resource != ResourceId::VOLUMES)
+        {
+            self.cluster.requested.entry(resource).raise_limit(self.now, change as f64);
+            self.places.add_capacity(&nodes.rooms[node], resource, change as f64);
+        }
+    }
+
+    pub fn set_storage_capacity(&mut self, bytes: Option<f64>) {
+        self.cluster.requested.entry(ResourceId::STORAGE).set_limit(self.now, bytes);
+    }
+
+    /// Takes in an observation of a figure, in its metric's unit, unless the run is warming up.
+    /// A team's observation about no subject is also the cluster's.
+    pub fn observe(&mut self, team: Option<TeamId>, metric: Metric, subject: &Name, fold: Fold, value: f64) {
+        if self.is_measuring() || metric.is_runway() {
+            for team in std::iter::once(team).chain(team.filter(|_| subject.is_empty()).map(|_| None)) {
+                let (_, known, count) =
+                    self.observed.entry((team, metric, subject.clone())).or_insert((fold, value, 0));
+                *known = match fold {
+                    _ if *count == 0 => value,
+                    Fold::Sum | Fold::Mean => *known + value,
+                    Fold::Min => known.min(value),
+                    Fold::Max => known.max(value),
+                };
+                *count += 1;
+            }
+        }
+    }
+
+    /// Adds to a team's count or hours, and to the cluster's.
+    pub fn add(&mut self, team: TeamId, metric: Metric, amount: f64) {
+        self.observe(Some(team), metric, &Name::default(), Fold::Sum, amount);
+    }
+
+    /// Notes that something has run out, if it had not before.
+    pub fn run_out(&mut self, team: Option<TeamId>, metric: Metric, subject: &Name) {
+        self.observe(team, metric, subject, Fold::Min, self.now / 1e6);
+    }
+}

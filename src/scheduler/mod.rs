@@ -1,0 +1,203 @@
+//! kube-scheduler's default profile: which nodes will do for a Pod, which of them is best, and who must wait.
+
+mod budgets;
+mod census;
+mod explain;
+mod filter;
+mod groups;
+mod node_tests;
+mod preemption;
+mod preferences;
+mod queue;
+mod route;
+mod scan;
+mod score;
+
+use std::collections::BTreeMap;
+
+pub(crate) use budgets::Budgets;
+pub(crate) use filter::Wish;
+pub(crate) use preemption::Preemption;
+
+use crate::Name;
+use crate::cluster::{Cluster, Interner, NodeId, NodeSet, PodId, PodState, ProfileId, Table, TeamId, ids};
+use crate::manifest::{Labels, Taint};
+use crate::random::Stream;
+use crate::storage::{Needs, Storage};
+use census::Censuses;
+use filter::Filters;
+use groups::Groups;
+use node_tests::NodeTests;
+use preemption::Residents;
+use preferences::Tiers;
+use queue::Queues;
+use route::Route;
+use scan::Scan;
+
+ids! {
+    /// Something that is true of a node or not, whatever runs on it.
+    TestId,
+    /// The Pods that some selectors match.
+    GroupId,
+    /// A count of Pods in each domain of a topology.
+    CensusId,
+    FiltersId,
+}
+
+/// Where to look for a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Among {
+    All,
+    /// The nodes that have gained room since the waiting Pods were last tried.
+    Freed,
+    Only(NodeId),
+}
+
+#[derive(Clone)]
+pub(crate) struct Scheduler {
+    tests: NodeTests,
+    censuses: Censuses,
+    groups: Groups,
+    filters: Interner<FiltersId, Filters>,
+    routes: Table<ProfileId, Option<Route>>,
+    /// Each team's Services that select Pods.
+    services: Table<TeamId, BTreeMap<Name, Labels>>,
+    /// The distinct PreferNoSchedule taints of all nodes.
+    soft_taints: Vec<Taint>,
+    scan: Scan,
+    tiers: Tiers,
+    allowed: NodeSet,
+    queues: Queues,
+    residents: Residents,
+    has_run_out: Table<TestId, bool>,
+    pub budgets: Budgets,
+    pub random: Stream,
+}
+
+impl Scheduler {
+    /// A scheduler that spreads load, or else `packs` it.
+    pub fn new(packs: bool) -> Self {
+        Self {
+            tests: NodeTests::default(),
+            censuses: Censuses::default(),
+            groups: Groups::default(),
+            filters: Interner::default(),
+            routes: Table::default(),
+            services: Table::default(),
+            soft_taints: Vec::new(),
+            scan: Scan::new(packs),
+            tiers: Tiers::default(),
+            allowed: NodeSet::default(),
+            queues: Queues::default(),
+            residents: Residents::default(),
+            has_run_out: Table::default(),
+            budgets: Budgets::default(),
+            random: Stream::new(0, &["scheduler"]),
+        }
+    }
+
+    /// What a Pod asks of a node, given what its claims need.
+    #[inline]
+    pub fn wish(&mut self, cluster: &Cluster, pod: PodId, needs: Option<(&Needs, &Storage)>) -> Wish {
+        let pod = &cluster.pods[pod];
+        let filters = self.route(cluster, pod.profile).filters;
+        let volumes = needs.map(|(needs, storage)| self.volume_tests(needs, storage, &cluster.nodes));
+        Wish { filters, volumes, target: pod.detail.as_ref().and_then(|detail| detail.target) }
+    }
+
+    /// The best node for a Pod, if any will do. The Pod is not placed.
+    #[inline]
+    pub fn choose(&mut self, cluster: &Cluster, pod: PodId, wish: Wish, among: Among) -> Option<NodeId> {
+        let filters = &self.filters[wish.filters];
+        let allowed = if wish.is_fixed(filters) && among == Among::All {
+            self.tests.nodes(filters.fixed)
+        } else {
+            self.narrow_among(wish, among);
+            &self.allowed
+        };
+        let request = cluster.request_of(pod);
+        match self.scan.sample(allowed, &request, &cluster.nodes) {
+            0 => None,
+            1 => self.scan.sampled().next(),
+            _ => {
+                let route = self.routes[cluster.pods[pod].profile].as_ref();
+                if let Some(preferences) = route.and_then(|route| route.preferences.as_ref()) {
+                    preferences.award(&mut self.scan, &mut self.tiers, &self.tests, &self.censuses);
+                }
+                Some(self.scan.best(&request, &cluster.nodes, &mut self.random))
+            }
+        }
+    }
+
+    /// Takes room for a Pod on its node if `sign` is 1, and gives it back if it is -1.
+    #[inline]
+    pub fn occupy(&mut self, cluster: &mut Cluster, id: PodId, node: NodeId, sign: i64) {
+        self.catch_up(cluster);
+        let pod = &cluster.pods[id];
+        let profile = &cluster.profiles[pod.profile];
+        cluster.nodes.take(node, &profile.request(pod.size), sign);
+        self.scan.refresh(node, &cluster.nodes.rooms[node]);
+        self.residents.update(cluster, id, node, sign);
+        if self.groups.note_placed(pod.profile, sign) {
+            let is_live = pod.state != PodState::Terminating;
+            self.count(pod.profile, node, sign, |live_only| is_live || !live_only);
+        }
+    }
+
+    /// Notes that a Pod has begun to shut down, and so counts toward no spread.
+    pub fn note_terminating(&mut self, profile: ProfileId, node: NodeId) {
+        self.count(profile, node, -1, |live_only| live_only);
+    }
+
+    fn count(&mut self, profile: ProfileId, node: NodeId, sign: i64, applies: impl Fn(bool) -> bool) {
+        for census in self.groups.censuses_of(profile) {
+            if applies(self.censuses.is_live_only(census)) {
+                self.censuses.add(census, node, sign, &self.tests);
+            }
+        }
+    }
+
+    /// Takes note of a node that is new or has changed. `relabelled` says that it has Pods, and other labels or taints.
+    pub fn note_node(&mut self, cluster: &Cluster, node: NodeId, relabelled: bool) {
+        self.tests.refresh(node, &cluster.nodes[node]);
+        self.censuses.refresh(node, &cluster.nodes[node]);
+        self.scan.reshape(node, &cluster.nodes.rooms[node]);
+        for taint in cluster.nodes[node].taints.iter().filter(|taint| taint.effect == "PreferNoSchedule") {
+            if !self.soft_taints.contains(taint) {
+                self.soft_taints.push(taint.clone());
+                self.routes = Table::default();
+            }
+        }
+        if relabelled {
+            self.recount(cluster);
+        }
+        self.queues.note_node(node);
+    }
+
+    /// Takes note of a team's new labels, by which affinity terms may select it.
+    pub fn note_team_labels(&mut self, cluster: &Cluster) {
+        self.groups.regroup(cluster);
+        self.routes = Table::default();
+        self.recount(cluster);
+        self.queues.regroup = true;
+    }
+
+    /// Sets the selector of a Service, whose Pods are spread by default. An empty one selects nothing.
+    pub fn set_service(&mut self, team: TeamId, name: &Name, selector: &Labels) {
+        let services = self.services.entry(team);
+        let before =
+            if selector.is_empty() { services.remove(name) } else { services.insert(name.clone(), selector.clone()) };
+        for profile in before.iter().chain([selector]).flat_map(|selector| self.groups.perhaps_selected(selector)) {
+            *self.routes.entry(*profile) = None;
+        }
+    }
+
+    fn recount(&mut self, cluster: &Cluster) {
+        self.censuses.clear();
+        for (_, pod) in cluster.pods.iter().filter(|(_, pod)| pod.state.takes_room()) {
+            if let Some(node) = pod.node {
+                self.count(pod.profile, node, 1, |live_only| pod.state != PodState::Terminating || !live_only);
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! A Pod's admission, its changes and its end.
+
+use std::sync::Arc;
+
+use super::{Alarm, Ask, Subject, World};
+use crate::Time;
+use crate::admission::quota::Denial;
+use crate::cluster::{Detail, NodeId, OwnerId, Pod, PodId, PodState, ProfileId, TeamId, TemplateId};
+use crate::manifest::{LabelSelector, Phase, PodSpec, PodTemplate};
+use crate::metrics::{Asked, Metric};
+use crate::scheduler::Among;
+use crate::size::Size;
+use crate::workload::Life;
+
+impl World {
+    pub fn add_template(
+        &mut self,
+        team: TeamId,
+        pod: Arc<PodTemplate>,
+        siblings: Option<Arc<LabelSelector>>,
+    ) -> TemplateId {
+        self.note_unsimulated(&pod.spec);
+        self.templates.add(team, pod, siblings)
+    }
+
+    /// Tells the reader of the results what a Pod asks for that is not simulated.
+    pub fn note_unsimulated(&mut self, spec: &PodSpec) {
+        if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+            self.notes.insert(format!(
+                "Pods for the scheduler `{}` are placed as the default scheduler would place them.",
+                spec.scheduler_name
+            ));
+        }
+        if !spec.resource_claims.is_empty() {
+            self.notes.insert(
+                "The devices that Pods ask for in `resourceClaims` are not allocated, and limit no placement.".into(),
+            );
+        }
+    }
+
+    /// Takes a Pod through all of admission but quota.
+    #[inline]
+    pub fn vet_pod(&mut self, template: TemplateId, size: Size) -> Result<(ProfileId, Size), Denial> {
+        Ok(self.templates.admit(template, size, &self.rules, &mut self.ledger, &mut self.cluster)?)
+    }
+
+    /// Admits a Pod and looks for its node.
+    #[inline]
+    pub fn create_pod(
+        &mut self,
+        template: TemplateId,
+        size: Size,
+        ask: &Ask,
+        detail: Option<Box<Detail>>,
+    ) -> Result<PodId, Denial> {
+        let (profile, size) = self.vet_pod(template, size)?;
+        self.charge(self.cluster.profiles[profile].tariff, &size)?;
+        let pod = self.add_pod(profile, size, ask, detail);
+        self.launch(pod);
+        Ok(pod)
+    }
+
+    /// Adds a Pod that has been charged. It waits until it is launched.
+    #[inline]
+    pub fn add_pod(&mut self, profile: ProfileId, size: Size, ask: &Ask, detail: Option<Box<Detail>>) -> PodId {
+        let (&Ask { owner, serial, since, life, counted, managed, fails }, ticket) = (ask, self.next_ticket());
+        let runs = if let Life::Runs(runs) = life { runs } else { Time::NEVER };
+        let (node, state, cause) = (None, PodState::Held, None);
+        let pod = Pod {
+            size,
+            since,
+            runs,
+            profile,
+            ticket,
+            owner,
+            serial,
+            node,
+            state,
+            cause,
+            counted,
+            managed: false,
+            fails,
+            detail,
+        };
+        let id = self.cluster.pods.insert(pod);
+        let profile = &self.cluster.profiles[profile];
+        self.meter.request(profile.team, &profile.request(size), 1);
+        if managed {
+            self.adopt(id, owner);
+        }
+        if let Life::Until(end) = life {
+            self.after((end - self.now).max(Time::ZERO), Alarm::PodEnds, ticket, id);
+        }
+        self.log("admitted", Subject::Pod(id));
+        id
+    }
+
+    /// Gives a new Pod its claims, and its node if one can be found.
+    #[inline]
+    pub fn launch(&mut self, pod: PodId) {
+        if self.cluster.profile_of(pod).has_conditions {
+            self.attach_claims(pod);
+        }
+        self.schedule(pod, Among::All);
+    }
+
+    /// Makes a Pod one of a controller's.
+    pub fn adopt(&mut self, id: PodId, owner: OwnerId) {
+        let pod = &mut self.cluster.pods[id];
+        (pod.owner, pod.managed) = (owner, true);
+        self.cluster.owners[owner].pods.push(id);
+        *self.cluster.owners[owner].tally.of(pod.state) += 1;
+    }
+
+    /// Tells a controller that it should look at its Pods.
+    pub fn stir(&mut self, owner: OwnerId) {
+        let stirs = &mut self.cluster.owners[owner].stirs;
+        *stirs += 1;
+        if *stirs == 1 {
+            self.stirred.push(owner);
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_state(&mut self, id: PodId, state: PodState) {
+        let pod = &mut self.cluster.pods[id];
+        let before = std::mem::replace(&mut pod.state, state);
+        let ready = &mut self.cluster.profiles[pod.profile].ready;
+        *ready = *ready + u32::from(state == PodState::Ready) - u32::from(before == PodState::Ready);
+        if pod.managed && !(before.is_waiting() && state.is_waiting()) {
+            let (owner, tally) = (pod.owner, &mut self.cluster.owners[pod.owner].tally);
+            *tally.of(before) -= 1;
+            *tally.of(state) += 1;
+            self.stir(owner);
+        }
+    }
+
+    /// Deletes a Pod. One that has a node keeps its room and its quota while it shuts down.
+    pub fn delete_pod(&mut self, id: PodId) {
+        let pod = &self.cluster.pods[id];
+        match pod.state {
+            PodState::Terminating => {}
+            PodState::Starting | PodState::Ready => {
+                let takes = self.cluster.profiles[pod.profile].grace().min(self.cluster.owners[pod.owner].shutdown);
+                self.terminate(id, if self.deferred.is_some() { Time::ZERO } else { takes });
+            }
+            _ => self.remove_pod(id, "deleted"),
+        }
+    }
+
+    /// Starts the shutdown of a placed Pod, which `takes` so long.
+    pub fn terminate(&mut self, id: PodId, takes: Time) {
+        let Pod { profile, node, ticket, .. } = self.cluster.pods[id];
+        node.into_iter().for_each(|node| self.scheduler.note_terminating(profile, node));
+        self.set_state(id, PodState::Terminating);
+        self.after(takes, Alarm::PodGone, ticket, id);
+        self.log("terminating", Subject::Pod(id));
+    }
+
+    /// Counts a running Pod as taken away against its will, under `metric`, with the work that it loses.
+    pub fn count_loss(&mut self, id: PodId, metric: Metric) {
+        let team = self.cluster.profile_of(id).team;
+        self.meter.add(team, metric, 1.0);
+        self.meter.add(team, Metric::LostWork, (self.now - self.cluster.pods[id].since).seconds() / 3600.0);
+    }
+
+    /// Ends a Pod's run. It stays as an object.
+    pub fn finish_pod(&mut self, id: PodId, phase: Phase) {
+        if !matches!(self.cluster.pods[id].state, PodState::Finished(_)) {
+            self.log(if phase == Phase::Succeeded { "succeeded" } else { "failed" }, Subject::Pod(id));
+            self.give_up_waiting(id);
+            self.unload(id);
+            self.set_state(id, PodState::Finished(phase));
+            self.book_finished(id, 1);
+        }
+    }
+
+    /// Removes a Pod at once.
+    #[inline]
+    pub fn remove_pod(&mut self, id: PodId, what: &'static str) {
+        self.log(what, Subject::Pod(id));
+        self.give_up_waiting(id);
+        self.unload(id);
+        let pod = self.cluster.pods.remove(id);
+        self.cluster.profiles[pod.profile].ready -= u32::from(pod.state == PodState::Ready);
+        if pod.managed {
+            let owner = &mut self.cluster.owners[pod.owner];
+            owner.pods.remove(owner.pods.iter().position(|&other| other == id).expect("an owner lists its Pods"));
+            *owner.tally.of(pod.state) -= 1;
+            self.stir(pod.owner);
+        }
+        if let Some(detail) = pod.detail {
+            self.detach_claims(id, self.cluster.profiles[pod.profile].team, &detail);
+        }
+    }
+
+    /// Gives a Pod another profile, as a resize or an update does. The quota has been consulted.
+    pub fn reprofile(&mut self, id: PodId, profile: ProfileId) {
+        let Pod { state, node, .. } = self.cluster.pods[id];
+        if matches!(state, PodState::Finished(_)) {
+            return;
+        }
+        self.unload(id);
+        let (pod, profiles) = (&mut self.cluster.pods[id], &mut self.cluster.profiles);
+        profiles[pod.profile].ready -= u32::from(state == PodState::Ready);
+        profiles[profile].ready += u32::from(state == PodState::Ready);
+        (pod.profile, pod.size) = (profile, profiles[profile].size);
+        let (team, tariff, size) = (profiles[profile].team, profiles[profile].tariff, pod.size);
+        self.book(tariff, &size, 1);
+        self.meter.request(team, &self.cluster.request_of(id), 1);
+        match node.filter(|_| state.is_placed()) {
+            Some(node) => self.occupy(id, node, 1),
+            None if state.is_waiting() => drop(self.schedule(id, Among::All)),
+            None => {}
+        }
+    }
+
+    /// The node that a Pod runs on or ran on.
+    pub fn node_of(&self, id: PodId) -> Option<NodeId> {
+        self.cluster.pods[id].node.filter(|_| !self.cluster.pods[id].state.is_waiting())
+    }
+
+    #[inline]
+    fn give_up_waiting(&mut self, id: PodId) {
+        let pod = &self.cluster.pods[id];
+        if pod.counted && pod.state.is_waiting() {
+            self.meter.note_wait(self.cluster.profiles[pod.profile].team, Asked::Pod, self.now - pod.since);
+        }
+    }
+
+    /// Counts the waits of the Pods and claims that the run ends before.
+    pub fn count_open_waits(&mut self) {
+        let waiting: Vec<PodId> =
+            self.cluster.pods.iter().filter(|(_, pod)| pod.state.is_waiting()).map(|(id, _)| id).collect();
+        waiting.into_iter().for_each(|pod| self.give_up_waiting(pod));
+        for (team, since) in self.storage.claims.iter().filter_map(|(_, claim)| Some((claim.team, claim.asked?))) {
+            self.meter.note_wait(team, Asked::Claim, self.now - since);
+        }
+    }
+
+    /// Frees all that a Pod holds: its place in a queue or on a node, and its quota.
+    #[inline]
+    fn unload(&mut self, id: PodId) {
+        let Pod { state, node, size, profile, .. } = self.cluster.pods[id];
+        match (state, node) {
+            (PodState::Finished(_), _) => return self.book_finished(id, -1),
+            (_, Some(node)) if state.is_placed() => self.occupy(id, node, -1),
+            _ if state.is_waiting() => self.stop_waiting(id),
+            _ => {}
+        }
+        let profile = &self.cluster.profiles[profile];
+        self.meter.request(profile.team, &profile.request(size), -1);
+        self.book(profile.tariff, &size, -1);
+    }
+
+    fn book_finished(&mut self, id: PodId, sign: i64) {
+        let profile = &mut self.cluster.profiles[self.cluster.pods[id].profile];
+        let finished = || self.ledger.tariff(profile.team, self.ledger.usage(profile.tariff).finished());
+        let tariff = *profile.finished_tariff.get_or_insert_with(finished);
+        self.book(tariff, &Size::AS_TEMPLATE, sign);
+    }
+}
