@@ -73,7 +73,10 @@ impl ControlPlane {
         let kind = match self.store.kind(group, kind) {
             Some(kind) => kind.clone(),
             None if self.is_strict => {
-                return Err(Rejection { code: 404, message: "the server could not find the requested resource".into() });
+                return Err(Rejection {
+                    code: 404,
+                    message: "the server could not find the requested resource".into(),
+                });
             }
             None => self.store.assume(group, kind).clone(),
         };

@@ -80,12 +80,14 @@ pub(crate) fn node_of(pool: &Pool, id: PoolId, index: u32) -> Node {
     labels
         .extend(pool.zones.get(index as usize % pool.zones.len().max(1)).map(|zone| (ZONE_LABEL.into(), zone.clone())));
     labels.extend(member.into_iter().flat_map(|member| member.labels.clone()));
+    let mut allocatable = pool.allocatable.clone();
+    member.into_iter().for_each(|member| allocatable.add_all(&member.difference));
     Node {
         name,
         pool: id,
         labels,
         taints: pool.taints.clone(),
-        allocatable: pool.allocatable.clone(),
+        allocatable,
         volumes: pool.volumes,
         cordoned: member.is_some_and(|member| member.unschedulable),
         state: NodeState::Ready,
