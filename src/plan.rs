@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::manifest::{Container, Labels, LimitedResource, Manifest, ResourceList, Taint};
+use crate::manifest::{Body, Metadata, QuotaSpec, Container, Labels, LimitedResource, Manifest, ResourceList, Taint};
 use crate::workload::Workload;
 use crate::{Name, Place, Quantity, Time};
 
@@ -27,6 +27,16 @@ pub struct Plan {
     pub packs: bool,
     /// What the reader of the results should know: columns left unused, things not simulated.
     pub notes: Vec<String>,
+}
+
+impl Plan {
+    /// The ResourceQuotas among its objects.
+    pub fn quotas(&self) -> impl Iterator<Item = (&Metadata, &QuotaSpec)> {
+        self.objects.iter().filter_map(|manifest| match &manifest.object.body {
+            Body::Quota(quota) => Some((&manifest.object.metadata, &quota.spec)),
+            _ => None,
+        })
+    }
 }
 
 /// When a run starts and ends, and how finely it is charted.

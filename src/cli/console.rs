@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use crate::{Error, Result};
 
 /// Standard output and standard error. Nothing written to them is coloured.
@@ -10,7 +12,6 @@ pub(super) struct Console {
     quiet: bool,
 }
 
-#[allow(dead_code)]
 impl Console {
     pub(super) fn new(quiet: bool) -> Self {
         Self { quiet }
@@ -37,6 +38,17 @@ impl Console {
         if !self.quiet {
             drop(writeln!(io::stderr(), "note: {}", printable(&text)));
         }
+    }
+
+    /// Counts runs on standard error, if that is a terminal. It is cleared when it is dropped.
+    pub(super) fn progress(&self, runs: Option<usize>) -> ProgressBar {
+        let (bar, template) = match runs {
+            _ if self.quiet => return ProgressBar::hidden(),
+            Some(runs) => (ProgressBar::new(runs as u64), "{wide_bar} {pos} of {len} runs, {eta} left"),
+            None => (ProgressBar::no_length(), "searching: {pos} runs in {elapsed}"),
+        };
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        bar.with_style(style).with_finish(ProgressFinish::AndClear)
     }
 
     pub(super) fn error(&self, error: &Error) {

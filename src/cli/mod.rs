@@ -1,8 +1,13 @@
 //! The command line: one file for each command.
 
+mod check;
 mod completions;
 mod console;
 mod init;
+mod flags;
+mod merge;
+mod run;
+mod size;
 
 use std::process::ExitCode;
 
@@ -25,6 +30,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Arguments),
+    Run(run::Arguments),
+    Check(check::Arguments),
+    Size(size::Arguments),
+    Merge(merge::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -34,8 +43,13 @@ enum Answer {
     /// Done: exit status 0.
     Yes,
     /// A failed expectation, a refusal or no size in range: exit status 1.
-    #[allow(dead_code)]
     No,
+}
+
+impl Answer {
+    fn yes_if(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
 }
 
 /// Runs the command that the process was started with.
@@ -55,6 +69,10 @@ pub fn main() -> ExitCode {
 fn run(command: Command, console: &Console) -> Result<Answer> {
     match command {
         Command::Init(arguments) => init::run(&arguments, console),
+        Command::Run(arguments) => run::run(&arguments, console),
+        Command::Check(arguments) => check::run(&arguments, console),
+        Command::Size(arguments) => size::run(&arguments, console),
+        Command::Merge(arguments) => merge::run(&arguments, console),
         Command::Completions(arguments) => completions::run(&arguments, console),
     }
 }

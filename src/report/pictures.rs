@@ -9,7 +9,7 @@ use crate::study::Results;
 const WIDE: i32 = 860;
 
 /// Writes `charts/*.svg`, on request `charts/*.png`, and `report.html`.
-pub fn write_pictures(results: &Results, folder: &mut Folder, with_png: bool) -> Result<()> {
+pub(super) fn write_pictures(results: &Results, folder: &mut Folder, with_png: bool) -> Result<()> {
     let focus = Focus::on(results);
     let mut drawn = Vec::new();
     for chart in charts::all(&focus) {

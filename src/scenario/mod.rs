@@ -54,7 +54,6 @@ pub struct Scenario {
     overrides: Vec<Override>,
     draft: Draft,
     files: Files,
-    inputs: Vec<PathBuf>,
 }
 
 impl Scenario {
@@ -65,7 +64,7 @@ impl Scenario {
         let draft = Draft::new(&written, overrides.iter(), &files)?;
         let (tree, baseline) = (&draft.tree, sections::read(&draft, &files)?);
         let is_random = baseline.workloads.iter().any(Workload::is_random);
-        let mut scenario = Self {
+        let scenario = Self {
             name: tree.get("name")?.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
             seeds: tree.get_within("seeds", 1..=MOST_SEEDS)?.unwrap_or(if is_random { USUAL_SEEDS } else { 1 }),
             first_seed: tree.get_within("seed", 0..=u64::MAX / 2)?.unwrap_or(1),
@@ -74,12 +73,10 @@ impl Scenario {
             overrides: overrides.to_vec(),
             draft,
             files,
-            inputs: Vec::new(),
         };
         for (name, overrides) in &scenario.variants {
             scenario.plan(overrides).map_err(|error| error.within(format_args!("variant `{name}`")))?;
         }
-        scenario.inputs = scenario.files.paths();
         Ok(scenario)
     }
 
@@ -108,9 +105,9 @@ impl Scenario {
         &self.overrides
     }
 
-    /// Every file that it and its variants read.
-    pub fn inputs(&self) -> &[PathBuf] {
-        &self.inputs
+    /// Every file that it and the plans made so far have read, its own first.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files.paths()
     }
 
     /// A top-level section, such as `expect`.

@@ -63,7 +63,7 @@ impl Drift {
 /// The outcome of a search for the least values that meet the expectations.
 #[derive(Clone, Debug)]
 pub struct Sizing {
-    /// Whether any values in range do. If not, the recommendations are the tops of the ranges.
+    /// Whether any values in range do. If not, the recommendations are where the search stopped.
     pub found: bool,
     /// One for each path.
     pub recommendations: Vec<Recommendation>,

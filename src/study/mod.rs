@@ -1,11 +1,25 @@
 //! Many runs turned into answers: seeds, statistics, comparisons, expectations, sizing and shards.
 
 mod answers;
+mod caveats;
+mod expect;
+mod figures;
+mod outline;
 mod results;
+mod runner;
+mod shard;
+mod sizing;
 mod statistics;
+mod tally;
+mod tolerance;
 
 pub use answers::{Drift, Recommendation, Sizing, Verdict};
+pub use outline::Options;
 pub use results::{
-    Axis, BASELINE, Band, Comparison, Course, Denial, Figure, Input, Results, Runway, Seeds, Variant, WHOLE_CLUSTER,
+    Axis, Band, Comparison, Course, Denial, Figure, Input, Results, Runway, Seeds, Variant, WHOLE_CLUSTER,
 };
+pub use runner::{EventSink, Run, Study, Watch};
+pub use shard::{Part, Shard};
+pub use sizing::{Vary, size};
 pub use statistics::{Statistic, Statistics};
+pub use tolerance::{Earlier, Tolerance};

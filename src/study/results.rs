@@ -1,5 +1,7 @@
 //! What a study found: all that the result files, the charts and the page are written from.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Drift, Sizing, Statistics, Verdict};
@@ -7,8 +9,6 @@ use crate::metrics::{Column, DenialKey, FigureKey, Gauge, Histogram, Metric, Uni
 use crate::plan::Clock;
 use crate::{Name, Time};
 
-/// The name of the variant that changes nothing.
-pub const BASELINE: &str = "baseline";
 /// What stands for the whole cluster where a team is named.
 pub const WHOLE_CLUSTER: &str = "(all)";
 
@@ -42,6 +42,11 @@ impl Results {
     pub fn baseline(&self) -> &Variant {
         &self.variants[0]
     }
+
+    /// Whether every expectation holds, and no row of an earlier summary has moved.
+    pub fn all_holds(&self) -> bool {
+        self.verdicts.iter().all(Verdict::holds) && self.drifts.iter().all(Drift::holds)
+    }
 }
 
 /// A file that the scenario read.
@@ -60,6 +65,16 @@ pub struct Seeds {
     pub first: u64,
     /// How many there are.
     pub count: usize,
+}
+
+/// `seed 7`, or `seeds 1 to 100`.
+impl fmt::Display for Seeds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.count {
+            0 | 1 => write!(f, "seed {}", self.first),
+            count => write!(f, "seeds {} to {}", self.first, self.first + count as u64 - 1),
+        }
+    }
 }
 
 /// A path and the values that a sweep gives it.

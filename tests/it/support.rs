@@ -1,5 +1,6 @@
 //! What the tests share: a scratch folder in which to write files, load scenarios and run the binary.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -69,3 +70,98 @@ pub fn overrides(settings: &[&str]) -> Vec<Override> {
 pub fn plan(scenario: &str) -> Plan {
     Sandbox::new().load(scenario).and_then(|scenario| scenario.plan(&[])).unwrap_or_else(|error| panic!("{error}"))
 }
+
+/// A row of a CSV file, by header.
+pub type Row = BTreeMap<String, String>;
+
+impl Sandbox {
+    /// A folder that holds `scenario.yaml`.
+    pub fn with(scenario: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.write("scenario.yaml", scenario);
+        sandbox
+    }
+
+    /// Runs a command line, split at spaces, that must end with `status`.
+    #[track_caller]
+    pub fn ends(&self, status: i32, line: &str) -> Outcome {
+        let outcome = self.quotasim(&line.split_whitespace().collect::<Vec<_>>());
+        assert_eq!(outcome.status, status, "{line}\n{}{}", outcome.stdout, outcome.stderr);
+        outcome
+    }
+
+    /// Runs a command line that must be refused for `cause`.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, cause: &str) {
+        let stderr = self.ends(2, line).stderr;
+        assert!(stderr.contains(cause), "{line}\nshould name `{cause}`, but says: {stderr}");
+    }
+
+    pub fn rows(&self, name: &str) -> Vec<Row> {
+        csv::Reader::from_reader(self.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    /// The one row of a CSV file that has these cells, written as `team=web metric=wait_p95`.
+    #[track_caller]
+    pub fn row(&self, name: &str, cells: &str) -> Row {
+        let cells: Vec<_> = cells.split(' ').map(|cell| cell.split_once('=').unwrap()).collect();
+        let mut rows = self.rows(name);
+        rows.retain(|row| cells.iter().all(|&(header, value)| row[header] == value));
+        assert_eq!(rows.len(), 1, "{cells:?} in {name}: {rows:?}");
+        rows.remove(0)
+    }
+
+    /// Every file under a folder, hidden ones too.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let root = self.path(folder);
+        let paths = glob::glob(&format!("{}/**/*", root.display())).unwrap().map(Result::unwrap);
+        let file = |path: PathBuf| (path.strip_prefix(&root).unwrap().display().to_string(), fs::read(&path).unwrap());
+        paths.filter(|path| path.is_file()).map(file).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_same_files(&self, one: &str, other: &str) {
+        let (one, other) = (self.files(one), self.files(other));
+        assert!(one.contains_key("summary.csv"));
+        assert_eq!(one.keys().collect::<Vec<_>>(), other.keys().collect::<Vec<_>>());
+        one.iter().for_each(|(name, bytes)| assert!(*bytes == other[name], "{name} differs"));
+    }
+}
+
+#[track_caller]
+pub fn number(row: &Row, header: &str) -> f64 {
+    row[header].parse().unwrap_or_else(|_| panic!("{header} in {row:?}"))
+}
+
+/// Random demand that meets a quota and the nodes' capacity, with a variant.
+pub const BUSY: &str = "
+name: busy
+start: 2027-01-04
+duration: 12h
+seeds: 6
+nodes:
+  general: {count: 2, cpu: 4, memory: 16Gi, price: 0.5}
+teams:
+  web: {quota: {requests.cpu: 4}}
+  ml: {quota: {requests.cpu: 8}}
+workloads:
+  builds: {team: web, arrivals: {rate: 20/h}, pod: {cpu: 700m, memory: 1Gi}, duration: {exponential: 15m}}
+  jobs: {team: ml, arrivals: {rate: 4/h}, pod: {cpu: 2, memory: 1Gi}, duration: {exponential: 30m}}
+variants:
+  roomy: {nodes.general.count: 4}
+";
+
+/// One Pod an hour for ten hours, each of which stays: the quota takes four, and the last six are dropped.
+pub const FIXED: &str = "
+name: fixed
+start: 2027-01-04
+duration: 10h
+interval: 5h
+nodes:
+  general: {count: 1, cpu: 8, memory: 16Gi, price: 2}
+teams:
+  web: {quota: {requests.cpu: 4}}
+  idle: {quota: {pods: 1}}
+workloads:
+  api: {team: web, arrivals: {every: 1h, start: 0}, pod: {cpu: 1, memory: 1Gi}, duration: 1d}
+";

@@ -21,7 +21,7 @@ fn sizing(focus: &Focus) -> Option<Finding> {
     let sizing = focus.results.sizing.as_ref()?;
     if !sizing.found {
         let finding = Tone::Trouble.says("No values in the ranges searched meet the expectations.");
-        return Some(finding.and("This report shows the tops of the ranges.".to_owned()));
+        return Some(finding.and("This report shows the values at which the search stopped.".to_owned()));
     }
     let advice = |it: &Recommendation| match it.current {
         Some(current) => format!("{} to {} (now {current})", it.path, it.value),
