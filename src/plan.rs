@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::manifest::{Body, Metadata, QuotaSpec, Container, Labels, LimitedResource, Manifest, ResourceList, Taint};
+use crate::manifest::{Body, Container, Labels, LimitedResource, Manifest, Metadata, QuotaSpec, ResourceList, Taint};
 use crate::workload::Workload;
 use crate::{Name, Place, Quantity, Time};
 

@@ -3,8 +3,8 @@
 mod check;
 mod completions;
 mod console;
-mod init;
 mod flags;
+mod init;
 mod merge;
 mod run;
 mod size;

@@ -26,7 +26,8 @@ pub(super) fn run(Arguments { flags, vary, more }: &Arguments, console: &Console
     let scenario = flags.load()?;
     let out = flags.out(&scenario, "")?;
     let bar = console.progress(None);
-    let results = study::size(&scenario, &ranges, &flags.options(), Watch { progress: Some(&|| bar.inc(1)), events: None })?;
+    let results =
+        study::size(&scenario, &ranges, &flags.options(), Watch { progress: Some(&|| bar.inc(1)), events: None })?;
     bar.finish_and_clear();
     report::write_results(&results, &out, flags.format(), None)?;
     show(console, &report::sized(&results), &results, &out)?;

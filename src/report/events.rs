@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Format;
 use super::sheet::{BYTE_ORDER_MARK, Rows};
-use crate::metrics::Event;
-use crate::study::{EventSink, Run};
+
+use crate::study::{EventSink, OnEvent, Run};
 use crate::{Error, Place, Result};
 
 /// The events of a study, on disk.
@@ -68,7 +68,7 @@ impl EventLog {
 }
 
 impl EventSink for EventLog {
-    fn record(&self, run: &Run<'_>, simulate: &mut dyn FnMut(&mut dyn FnMut(Event))) -> Result<()> {
+    fn record(&self, run: &Run<'_>, simulate: &mut dyn FnMut(OnEvent<'_>)) -> Result<()> {
         let mut rows = Rows::new(self.decimal_comma);
         let start = rows.part(|part| part.text(run.variant).whole(run.seed));
         let (mut out, mut written) = (self.rows_at(run.rank), Ok(()));
@@ -109,5 +109,6 @@ impl Write for Piece<'_> {
 }
 
 fn unwritable(error: &io::Error) -> Error {
-    Error::new(format!("the events cannot be written: {error}")).remedy("free some space, or use --events with --seeds 1")
+    Error::new(format!("the events cannot be written: {error}"))
+        .remedy("free some space, or use --events with --seeds 1")
 }

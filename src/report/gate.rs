@@ -75,7 +75,9 @@ pub(super) fn score(results: &Results) -> String {
 /// A test case for each expectation, and for each row of the baseline.
 pub fn junit(results: &Results) -> Result<String> {
     // Two expectations may bound one figure, and CI systems tell cases apart by name.
-    let named = |check: Check<'_>| Check { subject: format!("{} {}", check.subject, check.expected), ..check }.into_case(&results.name);
+    let named = |check: Check<'_>| {
+        Check { subject: format!("{} {}", check.subject, check.expected), ..check }.into_case(&results.name)
+    };
     let verdicts: Vec<_> = results.verdicts.iter().map(|verdict| named(Check::of_verdict(verdict))).collect();
     let drifts: Vec<_> = results.drifts.iter().map(|drift| Check::of_drift(drift).into_case(&results.name)).collect();
     let mut report = Report::new(printable(&results.name));

@@ -60,7 +60,13 @@ pub fn write_results(results: &Results, path: &Path, format: Format, events: Opt
     folder.commit()
 }
 
-fn write_table(table: tables::Table, results: &Results, format: Format, is_ascii: bool, out: &mut dyn Write) -> io::Result<()> {
+fn write_table(
+    table: tables::Table,
+    results: &Results,
+    format: Format,
+    is_ascii: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     if !is_ascii {
         out.write_all(BYTE_ORDER_MARK)?;
     }

@@ -14,7 +14,7 @@ pub(super) fn write(results: &Results, out: &mut dyn Write) -> io::Result<()> {
             "start": clock.start,
             "duration": clock.duration.seconds(),
             "warmup": clock.warmup.seconds(),
-            "interval": clock.interval.seconds(),
+            "resolution": clock.interval.seconds(),
         })
     };
     let sizing = results.sizing.as_ref();

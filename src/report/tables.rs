@@ -71,7 +71,10 @@ fn teams(results: &Results, rows: &mut Rows, out: &mut dyn Write) -> io::Result<
     let mut columns = BTreeSet::new();
     columns.extend(keys.map(|key| (key.metric, key.resource.as_str())));
     rows.texts(["variant", "team"]);
-    columns.iter().fold(&mut *rows, |rows, (metric, resource)| rows.text(&heading(metric.name(), resource))).end(out)?;
+    columns
+        .iter()
+        .fold(&mut *rows, |rows, (metric, resource)| rows.text(&heading(metric.name(), resource)))
+        .end(out)?;
     for variant in &results.variants {
         for figures in variant.figures.chunk_by(|a, b| a.key.team == b.key.team) {
             let Some(team) = &figures[0].key.team else { continue };
@@ -220,7 +223,8 @@ fn sizing(results: &Results, rows: &mut Rows, out: &mut dyn Write) -> io::Result
         };
         rows.text(&advice.path);
         [Some(advice.value), advice.current].into_iter().for_each(|it| quantity(rows, it));
-        rows.numbers([advice.current.map(|current| (advice.value - current).to_f64() / unit.scale())]).text(unit.name());
+        rows.numbers([advice.current.map(|current| (advice.value - current).to_f64() / unit.scale())])
+            .text(unit.name());
         [advice.range.0, advice.range.1, advice.step].into_iter().for_each(|it| quantity(rows, Some(it)));
         rows.yes_or_no(Some(advice.raised)).end(out)?;
     }

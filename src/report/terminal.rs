@@ -92,7 +92,10 @@ fn teams(focus: &Focus) -> String {
     };
     let each = focus.teams.iter().map(|team| {
         let claims_waited = variant.mean(Some(team.name), Metric::PvcWaitMean, "").is_some_and(|wait| wait > 0.0);
-        row(Some(team.name), if team.cause().is_empty() && claims_waited { "waiting for storage" } else { team.cause() })
+        row(
+            Some(team.name),
+            if team.cause().is_empty() && claims_waited { "waiting for storage" } else { team.cause() },
+        )
     });
     let header = ["team", "submitted", "denied", "rate", "95% interval", "wait p95", "blocked by"];
     let mut text = table(&header, std::iter::once(row(None, "")).chain(each), MOST_TEAMS + 1, "team");

@@ -13,7 +13,9 @@ const MOST_NAMED: usize = 8;
 pub(super) fn of_seeds(plans: &[Plan], seeds: Seeds) -> Option<String> {
     let is_random = plans.iter().flat_map(|plan| &plan.workloads).any(|workload| workload.is_random());
     let note = match (is_random, seeds.count) {
-        (true, 1) => "one seed is one possible history, and gives no interval; use --seeds 30 or more to see the spread",
+        (true, 1) => {
+            "one seed is one possible history, and gives no interval; use --seeds 30 or more to see the spread"
+        }
         (false, 2..) => {
             "the demand is fixed, so seeds vary only the scheduler's ties; the intervals say nothing of other demand"
         }

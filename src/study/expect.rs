@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::statistics_of;
 use super::{Statistic, Variant, Verdict, WHOLE_CLUSTER};
+use crate::cluster::Cause;
 use crate::input::Node;
 use crate::metrics::{FigureKey, Metric, Unit};
 use crate::plan::Plan;
@@ -183,7 +184,8 @@ impl Expectation {
             }
             (resource, _) => vec![resource.clone().unwrap_or_default()],
         };
-        let keys = resources.into_iter().map(|resource| FigureKey { team: team.cloned(), metric: self.metric, resource });
+        let keys =
+            resources.into_iter().map(|resource| FigureKey { team: team.cloned(), metric: self.metric, resource });
         keys.map(|key| self.verdict(key, variant, seeds)).collect()
     }
 
@@ -215,9 +217,10 @@ pub(super) fn check_resources(expectations: &[Expectation], variants: &[Variant]
         let Some(resource) = &expectation.resource else { continue };
         let keys = variants.iter().flat_map(|variant| &variant.figures).map(|figure| &figure.key);
         let keys = keys.filter(|key| key.metric == expectation.metric && !key.resource.is_empty());
-        known("resource", resource, keys.map(|key| key.resource.clone())).map_err(|error| {
-            expectation.place.iter().fold(error.within(expectation.metric.name()), Error::at)
-        })?;
+        // A cause that made nobody wait has no figure.
+        let causes = Cause::NAMES.into_iter().filter(|_| expectation.metric == Metric::WaitingByCause).map(Name::from);
+        known("resource", resource, keys.map(|key| key.resource.clone()).chain(causes))
+            .map_err(|error| expectation.place.iter().fold(error.within(expectation.metric.name()), Error::at))?;
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ pub use outline::Options;
 pub use results::{
     Axis, Band, Comparison, Course, Denial, Figure, Input, Results, Runway, Seeds, Variant, WHOLE_CLUSTER,
 };
-pub use runner::{EventSink, Run, Study, Watch};
+pub use runner::{EventSink, OnEvent, Run, Study, Watch};
 pub use shard::{Part, Shard};
 pub use sizing::{Vary, size};
 pub use statistics::{Statistic, Statistics};

@@ -234,7 +234,7 @@ impl Load {
                 .remedy("use fewer seeds or variants"))
         } else if self.series_rows > MOST_SERIES_ROWS {
             Err(Error::new(format!("the time series would have more than {MOST_SERIES_ROWS} rows"))
-                .remedy("give the scenario a longer `interval`, or use fewer variants"))
+                .remedy("give the scenario a coarser `resolution`, or use fewer variants"))
         } else {
             Ok(())
         }

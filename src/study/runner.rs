@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::expect::{self, Expectation};
-use super::outline::{Case, Outline};
+use super::outline::{Case, Outline, Sketch};
 use super::tally::Tally;
 use super::{Options, Results};
 use crate::engine::Simulation;
@@ -35,10 +35,13 @@ pub struct Watch<'a> {
     pub events: Option<&'a dyn EventSink>,
 }
 
+/// Takes each event of one run.
+pub type OnEvent<'a> = &'a mut dyn FnMut(Event);
+
 /// Takes the events of runs, several of which may be going on at once.
 pub trait EventSink: Sync {
     /// Calls `simulate` once, with a function that takes each event of `run`.
-    fn record(&self, run: &Run<'_>, simulate: &mut dyn FnMut(&mut dyn FnMut(Event))) -> Result<()>;
+    fn record(&self, run: &Run<'_>, simulate: &mut dyn FnMut(OnEvent<'_>)) -> Result<()>;
 }
 
 /// One seed of one variant.
@@ -91,7 +94,7 @@ impl Study {
     /// For each variant, the tally of those of its seeds that are among the `ranks`.
     pub(super) fn tally(&self, ranks: Range<usize>, watch: Watch<'_>) -> Result<Vec<Tally>> {
         let seeds = self.outline.seeds;
-        let variant = |(index, (simulation, sketch)): (usize, (&Simulation, &super::outline::Sketch))| {
+        let variant = |(index, (simulation, sketch)): (usize, (&Simulation, &Sketch))| {
             let start = index * seeds.count;
             fold(ranks.start.max(start)..ranks.end.min(start + seeds.count), |rank| {
                 let seed = seeds.first + (rank - start) as u64;

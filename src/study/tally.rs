@@ -80,12 +80,14 @@ impl Tally {
 
     pub(super) fn finish(self, sketch: &Sketch) -> Variant {
         let seeds = self.seeds;
-        let figures: Vec<_> = self.figures.into_iter().filter_map(|(key, values)| figure_of(key, values, seeds)).collect();
+        let figures: Vec<_> =
+            self.figures.into_iter().filter_map(|(key, values)| figure_of(key, values, seeds)).collect();
         let band = |(column, line): (Column, Line)| {
             let band = line.finish(column.gauge, seeds);
             (column, band)
         };
-        let course = |(team, lines): (_, BTreeMap<_, _>)| Course { team, columns: lines.into_iter().map(band).collect() };
+        let course =
+            |(team, lines): (_, BTreeMap<_, _>)| Course { team, columns: lines.into_iter().map(band).collect() };
         Variant {
             name: sketch.name.clone(),
             changes: sketch.changes.clone(),
@@ -115,7 +117,10 @@ fn merge<K: Ord, V>(into: &mut BTreeMap<K, V>, from: BTreeMap<K, V>, add: impl F
 enum Line {
     /// Left as it came, so that a study of one seed copies nothing.
     One(Vec<f64>),
-    Many { seeds: usize, cells: Vec<Cell> },
+    Many {
+        seeds: usize,
+        cells: Vec<Cell>,
+    },
 }
 
 impl Line {

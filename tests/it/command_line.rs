@@ -7,14 +7,18 @@ fn every_command_has_an_example_a_completion_and_a_place_in_the_docs() {
     let sandbox = Sandbox::new();
     let (help, script) = (sandbox.ends(0, "--help").stdout, sandbox.ends(0, "completions bash").stdout);
     let page = std::fs::read_to_string(project("docs/commands.md")).unwrap();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|it| it.split_whitespace().next());
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|it| it.split_whitespace().next());
     let commands: Vec<_> = listed.filter(|&command| command != "help").collect();
     assert!(commands.contains(&"run"));
     for command in commands {
         let help = sandbox.ends(0, &format!("{command} --help")).stdout;
         let examples = help.split_once("\nExample").map_or("", |(_, examples)| examples);
         assert!(examples.contains(&format!("quotasim {command}")), "{command} has no example");
-        assert!(script.contains(command) && page.contains(&format!("`quotasim {command}")), "{command} is not documented");
+        assert!(
+            script.contains(command) && page.contains(&format!("`quotasim {command}")),
+            "{command} is not documented"
+        );
     }
 }
 

@@ -1,16 +1,16 @@
 //! Tests of the built binary and the public library, with one file for each behaviour.
 
-mod init;
-mod overrides;
-mod scenario_errors;
-mod scenario_files;
-mod support;
-mod synthetic;
 mod check;
 mod command_line;
+mod init;
+mod overrides;
 mod reference;
 mod result_files;
 mod safe_files;
+mod scenario_errors;
+mod scenario_files;
 mod shards;
 mod size;
+mod support;
+mod synthetic;
 mod variants;

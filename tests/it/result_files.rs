@@ -24,7 +24,9 @@ fn a_fixed_scenario_gives_the_figures_worked_out_by_hand() {
     assert!(denial["message"].contains("exceeded quota"));
     assert_eq!(file("runway", "team=web never=0")["p50_date"], "2027-01-04 04:00:00");
     assert_eq!(file("teams", "team=web")["requested_peak_memory"], "4");
-    assert!(shown.lines().any(|line| line.starts_with("web") && line.contains("60%") && line.ends_with("requests.cpu")));
+    assert!(
+        shown.lines().any(|line| line.starts_with("web") && line.contains("60%") && line.ends_with("requests.cpu"))
+    );
     assert!(shown.contains("teams with a quota and no demand: idle"), "{shown}");
 }
 
@@ -62,7 +64,9 @@ fn threads_and_folders_change_no_byte() {
 #[test]
 fn names_stay_text_and_match_themselves_as_a_baseline() {
     let sandbox = Sandbox::with(&FIXED.replace("web", "'=1+1'").replace("idle", "'équipe; 北京'"));
-    for (flag, row) in [("", ",'=1+1,,denial_rate,fraction,0.6,"), ("--decimal-comma", ";'=1+1;;denial_rate;fraction;0,6;")] {
+    for (flag, row) in
+        [("", ",'=1+1,,denial_rate,fraction,0.6,"), ("--decimal-comma", ";'=1+1;;denial_rate;fraction;0,6;")]
+    {
         sandbox.ends(0, &format!("run scenario.yaml --out first {flag}"));
         let summary = sandbox.read("first/summary.csv");
         assert!(summary.starts_with('\u{feff}') && summary.contains(row) && summary.contains("\"équipe; 北京\""));

@@ -98,11 +98,13 @@ fn storage_is_sized_so_that_no_claim_waits() {
 
 #[test]
 fn with_nothing_in_range_it_names_the_expectation_in_the_way() {
-    for (range, other, blocker) in
-        [("1..9", "", "web denial_rate"), ("1..20", ", {metric: requested_peak, resource: cpu, max: 5}", "requested_peak")]
-    {
+    for (range, other, blocker) in [
+        ("1..9", "", "web denial_rate"),
+        ("1..20", ", {metric: requested_peak, resource: cpu, max: 5}", "requested_peak"),
+    ] {
         let sandbox = Sandbox::with(&format!("{FIXED}expect: [{{team: web, metric: denial_rate, max: 0}}{other}]"));
-        let shown = sandbox.ends(1, &format!("size scenario.yaml --vary teams.web.quota.requests.cpu={range} --out out"));
+        let shown =
+            sandbox.ends(1, &format!("size scenario.yaml --vary teams.web.quota.requests.cpu={range} --out out"));
         assert!(shown.stdout.lines().any(|line| line.starts_with("FAILED") && line.contains(blocker)), "{shown:?}");
         assert!(!sandbox.path("out/sizing.csv").exists() && !sandbox.path("out/quotas.yaml").exists());
     }

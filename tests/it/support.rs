@@ -156,7 +156,7 @@ pub const FIXED: &str = "
 name: fixed
 start: 2027-01-04
 duration: 10h
-interval: 5h
+resolution: 5h
 nodes:
   general: {count: 1, cpu: 8, memory: 16Gi, price: 2}
 teams:

@@ -34,7 +34,9 @@ fn sweeps_make_a_grid() {
     sandbox.ends(0, "run scenario.yaml --out out --sweep teams.web.quota.requests.cpu=2,7 --sweep duration=8h,10h");
     let rows = sandbox.rows("out/comparison.csv");
     let denied = rows.iter().filter(|row| row["team"] == "web" && row["metric"] == "pods_denied");
-    let denied: Vec<_> = denied.map(|row| (&row["variant"]["teams.web.quota.requests.".len()..], number(row, "change"), &*row["ci_low"])).collect();
+    let denied: Vec<_> = denied
+        .map(|row| (&row["variant"]["teams.web.quota.requests.".len()..], number(row, "change"), &*row["ci_low"]))
+        .collect();
     let expected = [("cpu=2 duration=8h", 0.0), ("cpu=2 duration=10h", 2.0), ("cpu=7 duration=8h", -5.0)];
     let expected = expected.into_iter().chain([("cpu=7 duration=10h", -3.0)]).map(|(name, change)| (name, change, ""));
     assert_eq!(denied, expected.collect::<Vec<_>>());

@@ -20,9 +20,14 @@ pub(super) struct Knob {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Kind {
     /// A key of a team's quota. `key` starts with the quota's name if the path gives one.
-    Quota { team: Name, key: String },
+    Quota {
+        team: Name,
+        key: String,
+    },
     /// A pool's count, with the price of a node-hour if it has one, or the shape of its nodes.
-    Nodes { price: Option<f64> },
+    Nodes {
+        price: Option<f64>,
+    },
     Storage,
 }
 
@@ -83,8 +88,18 @@ impl Knob {
             }
             Kind::Nodes { .. } => matches!(
                 metric,
-                WaitMean | WaitP95 | PendingPeak | BlockedByCapacity | WaitingByCause | UnservedRate | PoolRunsOut
-                    | HeadroomMin | PoolHeadroomMin | ZoneHeadroomMin | Utilisation | PoolUtilisation
+                WaitMean
+                    | WaitP95
+                    | PendingPeak
+                    | BlockedByCapacity
+                    | WaitingByCause
+                    | UnservedRate
+                    | PoolRunsOut
+                    | HeadroomMin
+                    | PoolHeadroomMin
+                    | ZoneHeadroomMin
+                    | Utilisation
+                    | PoolUtilisation
             ),
             Kind::Storage => matches!(
                 metric,
@@ -96,11 +111,8 @@ impl Knob {
     /// Whether `expectation` keeps the search from starving what this knob serves.
     fn is_guarded_by(&self, expectation: &Expectation) -> bool {
         let Expectation { metric, min, max, whose, resource, .. } = expectation;
-        let is_bounded = if more_is_better(*metric) {
-            min.is_some()
-        } else {
-            max.is_some_and(|max| !metric.is_rate() || max < 1.0)
-        };
+        let is_bounded =
+            if more_is_better(*metric) { min.is_some() } else { max.is_some_and(|max| !metric.is_rate() || max < 1.0) };
         let is_in_scope = match (&self.kind, metric) {
             (Kind::Quota { team, .. }, _) => expectation.is_about(team),
             // A team's headroom is in its quota.

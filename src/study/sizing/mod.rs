@@ -15,6 +15,7 @@ use super::outline::{Case, Outline, repeated};
 use super::runner::{fold, pool};
 use super::tally::Tally;
 use super::{Options, Recommendation, Results, Seeds, Sizing, Watch};
+use crate::admission::validation::object_name;
 use crate::engine::Simulation;
 use crate::plan::Plan;
 use crate::scenario::{BASELINE, Override, Scenario};
@@ -65,7 +66,8 @@ impl<'a> Sizer<'a> {
         let named: Vec<_> = outline.variants.iter().map(|sketch| sketch.name.as_str()).zip(&plans).collect();
         let mut expectations = Expectation::all(scenario, &named)?;
         expectations.retain(|expectation| expectation.applies_to(BASELINE, &plans[0]));
-        let knobs = ranges.iter().map(|vary| Knob::all(vary, scenario, &plans[0])).collect::<Result<Vec<_>>>()?.concat();
+        let knobs =
+            ranges.iter().map(|vary| Knob::all(vary, scenario, &plans[0])).collect::<Result<Vec<_>>>()?.concat();
         if let Some(path) = repeated(knobs.iter().map(|knob| knob.path.as_str())) {
             return Err(Error::new(format!("`{path}` is varied twice")).remedy("give each path one range"));
         }
@@ -101,7 +103,8 @@ impl<'a> Sizer<'a> {
         };
         let mut results = outline.finish(vec![self.pool.install(|| fold(0..seeds.count, tally))?]);
         // A team that asks for nothing cannot be starved, so a bound that was only implied does not fail for it.
-        let stated = self.expectations[..self.stated].iter().flat_map(|it| it.verdicts(results.baseline(), seeds.count));
+        let stated =
+            self.expectations[..self.stated].iter().flat_map(|it| it.verdicts(results.baseline(), seeds.count));
         let implied = results.verdicts.split_off(stated.count());
         results.verdicts.extend(implied.into_iter().filter(|verdict| verdict.got.is_some()));
         Ok((results, simulation))
@@ -122,12 +125,24 @@ impl<'a> Sizer<'a> {
         let sentences = [
             (found, held.as_str()),
             (!found, "No values that the search tried meet the expectations; these are where it stopped."),
-            (answer.point != answer.unconfirmed, "Values marked as raised failed on the fresh seeds, and went up until they passed."),
+            (
+                answer.point != answer.unconfirmed,
+                "Values marked as raised failed on the fresh seeds, and went up until they passed.",
+            ),
             (true, "The search assumes that more quota or capacity never makes denials, waits or headroom worse."),
-            (self.knobs.len() > 1, "Paths are lowered in turn, quotas first, so another balance between them may do as well."),
-            (priced > 1 && !answer.was_cut_short, "No trade of nodes between two pools that was tried gives a cheaper mix."),
+            (
+                self.knobs.len() > 1,
+                "Paths are lowered in turn, quotas first, so another balance between them may do as well.",
+            ),
+            (
+                priced > 1 && !answer.was_cut_short,
+                "No trade of nodes between two pools that was tried gives a cheaper mix.",
+            ),
             (answer.was_cut_short, "The trading of nodes between pools reached its limit, so a cheaper mix may exist."),
-            (self.expectations.len() > self.stated, "So that nobody is starved, a bound on the whole cluster's denials was also held for each varied team, and one on waiting also for claims."),
+            (
+                self.expectations.len() > self.stated,
+                "So that nobody is starved, a bound on the whole cluster's denials was also held for each varied team, and one on waiting also for claims.",
+            ),
             (found, "There is no margin: a figure close to its bound may cross it on other seeds or other demand."),
         ];
         sentences.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect::<Vec<_>>().join(" ")
@@ -145,7 +160,7 @@ fn quota_manifests(plan: &Plan, knobs: &[Knob]) -> Result<String> {
         let names = json!({"name": metadata.name, "namespace": metadata.namespace});
         let manifest = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": names, "spec": spec});
         let yaml = serde_saphyr::to_string(&manifest).map_err(Error::new)?;
-        documents.push(if is_dns_label(&metadata.namespace) {
+        documents.push(if object_name("", "Namespace", &metadata.namespace).is_ok() {
             yaml
         } else {
             let lines = yaml.lines().map(|line| format!("# {line}\n"));
@@ -153,10 +168,4 @@ fn quota_manifests(plan: &Plan, knobs: &[Knob]) -> Result<String> {
         });
     }
     Ok(documents.join("---\n"))
-}
-
-fn is_dns_label(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-        && name.trim_matches('-') == name
 }

@@ -55,7 +55,11 @@ impl Grid {
     /// The number of the highest value.
     pub(super) fn top(&self) -> i128 {
         let step = self.step.milli();
-        if self.low.milli() == self.high.milli() { 0 } else { (self.high.milli() + step - 1) / step - self.low.milli() / step }
+        if self.low.milli() == self.high.milli() {
+            0
+        } else {
+            (self.high.milli() + step - 1) / step - self.low.milli() / step
+        }
     }
 
     pub(super) fn value(&self, number: i128) -> Quantity {

@@ -16,6 +16,9 @@ const FINE_TRADES: i128 = 64;
 /// For each knob, the number of a value in its grid.
 pub(super) type Point = Vec<i128>;
 
+/// Whether the knob at an index may be to blame.
+type Suspect<'a> = &'a dyn Fn(usize, &Knob) -> bool;
+
 /// The seeds that the search runs on, or as many others to confirm its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sample {
@@ -67,7 +70,8 @@ impl<'a> Search<'a> {
         let was_cut_short = is_enough && !search.trade(&capacity)?;
         let holds = search.outcome(&search.point.clone(), Sample::Own)?.failures.is_empty();
         let unconfirmed = search.point.clone();
-        let fails_on = if holds { search.raise_until_it_holds(&[Sample::Fresh, Sample::Own])? } else { Some(Sample::Own) };
+        let fails_on =
+            if holds { search.raise_until_it_holds(&[Sample::Fresh, Sample::Own])? } else { Some(Sample::Own) };
         Ok(Answer { evaluations: search.known.len(), point: search.point, unconfirmed, fails_on, was_cut_short })
     }
 
@@ -162,13 +166,14 @@ impl<'a> Search<'a> {
     /// The knobs likeliest to mend a failure, among those that can still go up.
     fn to_blame(&self, verdict: &Verdict, outcome: &Outcome) -> Vec<usize> {
         let shows = |knob: &Knob| knob.shows_in(verdict.key.metric);
-        let is_of_team = |knob: &Knob| knob.team().is_some_and(|it| verdict.key.team.as_ref().is_none_or(|of| of == it));
+        let is_of_team =
+            |knob: &Knob| knob.team().is_some_and(|it| verdict.key.team.as_ref().is_none_or(|of| of == it));
         let has_refused = |knob: &Knob| {
             let Some(team) = knob.team() else { return false };
             let refusals = outcome.refusals.range((team.clone(), Name::default())..);
             refusals.take_while(|(refused, _)| refused == team).any(|(_, key)| knob.is_key(key))
         };
-        let suspects: [&dyn Fn(usize, &Knob) -> bool; 6] = [
+        let suspects: [Suspect<'_>; 6] = [
             &|_, knob| is_of_team(knob) && shows(knob) && has_refused(knob),
             &|_, knob| is_of_team(knob) && verdict.key.team.is_some() && knob.is_key(&verdict.key.resource),
             // A pool that the cheapest mix does without stays out of it while another can grow.
@@ -178,7 +183,7 @@ impl<'a> Search<'a> {
             &|_, knob| knob.team().is_none(),
         ];
         let can_rise = || self.knobs.iter().enumerate().filter(|&(index, knob)| self.point[index] < knob.grid.top());
-        let matching = |suspect: &&dyn Fn(usize, &Knob) -> bool| -> Vec<usize> {
+        let matching = |suspect: &Suspect<'_>| -> Vec<usize> {
             can_rise().filter(|&(index, knob)| suspect(index, knob)).map(|(index, _)| index).collect()
         };
         suspects.iter().map(matching).find(|knobs| !knobs.is_empty()).unwrap_or_default()
@@ -195,7 +200,9 @@ impl<'a> Search<'a> {
         let limit = self.known.len() + MOST_TRADES;
         loop {
             let before = self.point.clone();
-            for (&seller, &buyer) in pools.iter().flat_map(|a| pools.iter().map(move |b| (a, b))).filter(|(a, b)| a != b) {
+            for (&seller, &buyer) in
+                pools.iter().flat_map(|a| pools.iter().map(move |b| (a, b))).filter(|(a, b)| a != b)
+            {
                 let mut sold = 1;
                 while sold <= self.point[seller] {
                     if self.known.len() >= limit {
