@@ -82,6 +82,7 @@ impl Quantity {
     }
 
     /// Reads a quantity from bytes, rounding up to a thousandth.
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Result<Self> {
         let (negative, unsigned) = match text {
             [b'-', rest @ ..] => (true, rest),
@@ -100,10 +101,21 @@ impl Quantity {
 }
 
 /// A suffix's family, and the powers of two and of ten that it stands for.
+#[inline(always)]
 fn scale_of(suffix: &[u8]) -> Option<(Family, u32, i32)> {
+    // Nearly all of a trace's millions of amounts have one of these.
+    match suffix {
+        b"" => Some((Family::Decimal, 0, 0)),
+        b"m" => Some((Family::Decimal, 0, -3)),
+        b"Mi" => Some((Family::Binary, 20, 0)),
+        b"Gi" => Some((Family::Binary, 30, 0)),
+        _ => scale_of_rare(suffix),
+    }
+}
+
+fn scale_of_rare(suffix: &[u8]) -> Option<(Family, u32, i32)> {
     let step = |letters: &[u8], letter: u8| letters.iter().position(|&known| known == letter);
     match *suffix {
-        [] => Some((Family::Decimal, 0, 0)),
         [letter] => Some((Family::Decimal, 0, 3 * step(b"num\0kMGTPE", letter).filter(|_| letter != 0)? as i32 - 9)),
         [letter, b'i'] => Some((Family::Binary, 10 * (step(b"KMGTPE", letter)? as u32 + 1), 0)),
         [b'e' | b'E', ..] => {
@@ -134,35 +146,54 @@ pub(crate) struct Decimal {
 impl Decimal {
     /// Reads `12`, `1.5`, `.5` or `5.` from the front of `text`, and returns what follows too.
     /// Digits past the nineteenth round the number up.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(text: &[u8]) -> Option<(Self, &[u8])> {
-        let (mut digits, mut exponent, mut dropped) = (0_u64, 0_i32, false);
-        let mut run = |text: &[u8], fraction: i32| {
-            let mut length = 0;
-            while let Some(digit @ 0..=9) = text.get(length).map(|byte| byte.wrapping_sub(b'0')) {
-                if digits < 10_u64.pow(18) {
-                    (digits, exponent) = (digits * 10 + u64::from(digit), exponent - fraction);
-                } else {
-                    (dropped, exponent) = (dropped || digit > 0, exponent + 1 - fraction);
-                }
-                length += 1;
+        let (mut digits, first) = leading_digits(text);
+        let mut run = |mut text: &[u8]| {
+            let length = text.len();
+            while let [digit @ b'0'..=b'9', rest @ ..] = text {
+                (digits, text) = (digits.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
             }
-            length
+            length - text.len()
         };
-        let whole = run(text, 0);
+        let whole = first + run(&text[first..]);
         let (fraction, rest) = match &text[whole..] {
             [b'.', tail @ ..] => {
-                let length = run(tail, 1);
+                let length = run(tail);
                 (length, &tail[length..])
             }
             rest => (0, rest),
         };
-        (whole + fraction > 0).then_some((Self { digits: digits + u64::from(dropped), exponent }, rest))
+        match whole + fraction {
+            0 => None,
+            1..=19 => Some((Self { digits, exponent: -(fraction as i32) }, rest)),
+            _ => Some((Self::read_long(&text[..text.len() - rest.len()], fraction), rest)),
+        }
+    }
+
+    #[cold]
+    fn read_long(number: &[u8], fraction: usize) -> Self {
+        let (mut digits, mut exponent, mut dropped) = (0_u64, -(fraction as i32), false);
+        for digit in number.iter().filter(|byte| byte.is_ascii_digit()).map(|byte| byte - b'0') {
+            if digits < 10_u64.pow(18) {
+                digits = digits * 10 + u64::from(digit);
+            } else {
+                (dropped, exponent) = (dropped || digit > 0, exponent + 1);
+            }
+        }
+        Self { digits: digits + u64::from(dropped), exponent }
     }
 
     /// The number × `factor` × 10^`tens`, rounded up, or `None` if that overflows.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scaled(self, factor: u64, tens: i32) -> Option<i128> {
+        const SMALL_POWERS: [u64; 7] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
+        let power = SMALL_POWERS.get((self.exponent + tens) as usize);
+        let small = power.and_then(|&power| self.digits.checked_mul(power)?.checked_mul(factor));
+        small.map(i128::from).or_else(|| self.scaled_widely(factor, tens))
+    }
+
+    fn scaled_widely(self, factor: u64, tens: i32) -> Option<i128> {
         const POWERS: [u128; 39] = {
             let (mut powers, mut i) = ([1; 39], 1);
             while i < powers.len() {
@@ -182,6 +213,23 @@ impl Decimal {
         };
         scaled.try_into().ok()
     }
+}
+
+/// The value and the number of some of the digits that `text` begins with. Up to eight are read at once, since a
+/// processor cannot predict where a loop over them would end, and that took a fifth of the time to read a trace.
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> (u64, usize) {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let text = &text[..text.len().min(8)];
+    let (Some(&low), Some(&high)) = (text.first_chunk(), text.last_chunk()) else { return (0, 0) };
+    let word = u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4));
+    let word = word ^ (EACH * u64::from(b'0'));
+    // Adding 6 carries out of the low half of a byte that is above 9.
+    let count = ((word | word.wrapping_add(EACH * 6)) & (EACH * 0xf0)).trailing_zeros() / 8;
+    let digits = word.unbounded_shl(64 - 8 * count);
+    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff, count as usize)
 }
 
 /// A sum takes the family of its first term that is not zero.
@@ -307,6 +355,20 @@ mod tests {
     fn a_sum_keeps_the_family_of_its_first_term() {
         assert_eq!((quantity("2Gi") + quantity("2G")).to_string(), "4050277Ki");
         assert_eq!((quantity("0Gi") + quantity("4G")).to_string(), "4G");
+    }
+
+    #[test]
+    fn digits_are_read_whatever_their_number_and_whatever_follows() {
+        for length in 1..=19 {
+            let digits = &"9081726354099887766"[..length];
+            for byte in (0..=u8::MAX).filter(|byte| !byte.is_ascii_digit() && *byte != b'.') {
+                let text = [digits.as_bytes(), &[byte, b'1', b'2']].concat();
+                let (number, rest) = Decimal::read(&text).unwrap();
+                assert_eq!((number.scaled(1, 0), rest.len()), (digits.parse().ok(), 3));
+            }
+            assert_eq!(quantity(digits).ceil(), digits.parse().unwrap());
+        }
+        assert_eq!(quantity("1.00000000000000000000001").milli(), 1001);
     }
 
     #[test]

@@ -80,14 +80,13 @@ impl Time {
     }
 
     /// Reads plain seconds (`90`, `0.25`) or numbers with units (`1h30m`, `1.5d`) from bytes.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Result<Self> {
         let (number, rest) = Decimal::read(text).ok_or_else(|| malformed(text))?;
         let micros = if rest.is_empty() { number.scaled(1, 6) } else { sum_of_units(text) };
         match micros.ok_or_else(|| malformed(text))? {
             micros if micros < Self::NEVER.0.into() => Ok(Self(micros as i64)),
-            _ => Err(Error::new(format!("`{}` is too long a time", String::from_utf8_lossy(text)))
-                .remedy("keep times under 9000y, and check the unit")),
+            _ => Err(too_long(text)),
         }
     }
 }
@@ -115,6 +114,12 @@ fn unit_named(name: &[u8]) -> Option<Time> {
         _ => name,
     };
     UNITS.iter().find(|(unit, _)| unit.as_bytes() == short).map(|&(_, span)| span)
+}
+
+#[cold]
+fn too_long(text: &[u8]) -> Error {
+    Error::new(format!("`{}` is too long a time", String::from_utf8_lossy(text)))
+        .remedy("keep times under 9000y, and check the unit")
 }
 
 #[cold]

@@ -4,6 +4,7 @@ mod check;
 mod completions;
 mod console;
 mod flags;
+mod import;
 mod init;
 mod merge;
 mod run;
@@ -30,6 +31,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Arguments),
+    Import(import::Arguments),
     Run(run::Arguments),
     Check(check::Arguments),
     Size(size::Arguments),
@@ -68,6 +70,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, console: &Console) -> Result<Answer> {
     match command {
+        Command::Import(arguments) => import::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
         Command::Run(arguments) => run::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),

@@ -10,6 +10,7 @@ pub(crate) use documents::Log;
 pub use documents::{for_each_document, yaml_error, yaml_options};
 pub(crate) use file::Opened;
 pub use file::{open, read_text};
+pub(crate) use table::GUARDED;
 pub use table::{Column, Mapping, Moment, Row, Source, Table};
 pub use tree::Node;
 pub use values::FromNode;

@@ -10,6 +10,7 @@ mod gate;
 mod page;
 mod pictures;
 mod record;
+mod recording;
 mod sheet;
 mod summary;
 mod tables;
@@ -26,6 +27,7 @@ pub use events::EventLog;
 pub use file::{replace_file, resolved};
 pub use folder::Folder;
 pub use gate::{junit, markdown};
+pub use recording::{write_amounts, write_trace};
 pub use summary::{read_summary, summary};
 pub use terminal::{checked, sized, studied};
 

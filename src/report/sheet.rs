@@ -3,19 +3,13 @@
 use std::io::{self, Write};
 
 use crate::Time;
+use crate::input::GUARDED;
 use crate::plan::Clock;
 
 /// Tells a spreadsheet that a file is UTF-8. It trips some scripts, so a file that is all ASCII goes without.
 pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-/// Text that starts with one of these gets an apostrophe, or a spreadsheet would take it for a formula.
-const GUARDED: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 const SIGNIFICANT_DIGITS: usize = 9;
 const MOST_DECIMALS: usize = 12;
-
-/// A cell's text without the apostrophe that [`Rows::text`] may have put before it.
-pub(super) fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|text| text.starts_with(GUARDED)).unwrap_or(cell)
-}
 
 /// Rows being written into memory. Each cell is followed by the delimiter, until the row ends.
 #[derive(Clone)]
@@ -176,7 +170,7 @@ mod tests {
             let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(written.as_bytes());
             let record = reader.records().next().unwrap().unwrap();
             prop_assert!(!record[0].starts_with(['=', '+', '-', '@']));
-            prop_assert_eq!(unguarded(&record[0]), text);
+            prop_assert_eq!(record[0].strip_prefix('\'').unwrap_or(&record[0]), text);
         }
     }
 }

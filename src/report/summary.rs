@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::sheet::unguarded;
 use super::{Format, tables, write_table};
 use crate::input::{Mapping, Table};
 use crate::metrics::{FigureKey, Metric};
@@ -26,7 +25,7 @@ pub fn read_summary(path: &Path) -> Result<Vec<Earlier>> {
     let (variant, team, resource, metric, mean) = (variant?, team?, resource?, metric?, mean?);
     let mut rows = Vec::new();
     while let Some(row) = table.next_row()? {
-        let name = |column| row.text(column).map(|text| Name::from(unguarded(&text)));
+        let name = |column| row.text(column).map(Name::from);
         let metric = Metric::named(&row.text(&metric)?).map_err(|error| error.at(&row.place()))?;
         let team = Some(name(&team)?).filter(|team| team != WHOLE_CLUSTER);
         let empty = || row.place().error("the mean is empty").remedy("delete the row, or give it a number");

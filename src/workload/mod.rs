@@ -11,7 +11,7 @@ use smol_str::format_smolstr;
 pub use arrival::{Arrival, Blueprint, Life, Retry};
 pub use synthetic::{Cycle, Distribution, Law};
 pub(crate) use trace::brief;
-pub use trace::{Replay, Replayed, Trace, TraceOptions, WhatIf};
+pub use trace::{Metrics, Prometheus, Replay, Replayed, Trace, TraceOptions, WhatIf};
 
 use crate::plan::Clock;
 use crate::{Name, Place, Time};

@@ -1,8 +1,13 @@
 //! Tests of the built binary and the public library, with one file for each behaviour.
 
+mod audit_logs;
 mod check;
 mod command_line;
+mod csv_traces;
+mod documents;
+mod import;
 mod init;
+mod other_recordings;
 mod overrides;
 mod reference;
 mod result_files;
@@ -14,3 +19,4 @@ mod size;
 mod support;
 mod synthetic;
 mod variants;
+mod what_if;

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use quotasim::Place;
 use quotasim::plan::Plan;
 use quotasim::scenario::{Override, Scenario};
+use quotasim::workload::{Arrival, Blueprint, Life, Workload};
+use quotasim::{Place, Time};
 use tempfile::TempDir;
 
 /// A file of the project.
@@ -165,3 +166,43 @@ teams:
 workloads:
   api: {team: web, arrivals: {every: 1h, start: 0}, pod: {cpu: 1, memory: 1Gi}, duration: 1d}
 ";
+/// A request of a workload, as a test looks at it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub name: String,
+    pub arrival: Arrival,
+    pub blueprint: Blueprint,
+}
+
+/// What a plan's workloads ask for in one seed, one workload after another.
+pub fn requests(plan: &Plan, seed: u64) -> Vec<Request> {
+    let of_workload = |workload: &Workload| {
+        let request = |arrival: Arrival| Request {
+            name: workload.name_of(arrival.serial).into(),
+            arrival,
+            blueprint: workload.blueprints()[arrival.blueprint as usize].clone(),
+        };
+        workload.arrivals(seed, &plan.clock).map(request).collect::<Vec<_>>()
+    };
+    plan.workloads.iter().flat_map(of_workload).collect()
+}
+
+/// The plan of a scenario whose one workload replays `trace`, with more `keys` in flow style.
+pub fn replay(trace: impl AsRef<[u8]>, keys: &str) -> quotasim::Result<Plan> {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace", trace);
+    sandbox.load(&format!("workloads: {{past: {{trace: trace, {keys}}}}}"))?.plan(&[])
+}
+
+/// Each request as `team/name time life`, where a life is `+span`, `..end` or `..`.
+pub fn timetable(plan: &Plan, seed: u64) -> Vec<String> {
+    let line = |Request { name, arrival, blueprint }| {
+        let life = match arrival.life {
+            Life::Runs(span) => format!("+{span}"),
+            Life::Until(Time::NEVER) => "..".into(),
+            Life::Until(end) => format!("..{end}"),
+        };
+        format!("{}/{name} {} {life}", blueprint.team, arrival.time)
+    };
+    requests(plan, seed).into_iter().map(line).collect()
+}

@@ -54,6 +54,11 @@ impl Log {
         }
     }
 
+    /// The first part of the entry, from which its reader may see that it need not be parsed.
+    pub(crate) fn head(&self, length: usize) -> &str {
+        str::from_utf8(&self.entry[..length.min(self.entry.len())]).unwrap_or_default()
+    }
+
     pub(crate) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         self.parse_as().map_err(|error| json_error(&self.file, self.lines.0, &error))
     }

@@ -50,7 +50,7 @@ impl FromStr for Moment {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn moment(cell: &[u8], column: &Column) -> Result<Moment> {
     let is_iso = matches!(cell, [_, _, _, _, b'-', _, _, b'-', ..]);
     if is_iso || column.format.is_some() {
@@ -95,6 +95,11 @@ fn date(cell: &[u8], column: &Column) -> Result<Timestamp> {
 }
 
 fn spelt_date(text: &str, column: &Column) -> Result<Option<Timestamp>> {
+    if text.starts_with(char::is_alphabetic)
+        && let Ok(date) = jiff::fmt::rfc2822::parse(text)
+    {
+        return Ok(Some(date.timestamp()));
+    }
     let bare = ["UTC", "GMT", "Z"].iter().find_map(|zone| text.strip_suffix(zone));
     let (text, zone) = bare.map_or((text, column.zone.clone()), |bare| (bare.trim_end(), TimeZone::UTC));
     let numeric = numeric_layout(text, column)?;
@@ -106,7 +111,7 @@ fn spelt_date(text: &str, column: &Column) -> Result<Option<Timestamp>> {
     };
     Ok(match numeric {
         Some(layout) => read(&layout),
-        None => DATES.into_iter().find_map(read).or_else(|| jiff::fmt::rfc2822::parse(text).ok().map(Into::into)),
+        None => DATES.into_iter().find_map(read),
     })
 }
 

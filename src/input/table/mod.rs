@@ -15,6 +15,7 @@ pub use column::{Column, Mapping, Source};
 pub use date::Moment;
 use header::Header;
 use records::Records;
+pub(crate) use row::GUARDED;
 pub use row::Row;
 
 use super::file::Opened;
@@ -112,5 +113,6 @@ impl Table {
 #[inline]
 fn is_total(cell: &[u8]) -> bool {
     let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    cell.first().is_some_and(u8::is_ascii_alphabetic)
+        && ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -78,7 +78,7 @@ fn is_plain(cell: &[u8], column: &Column) -> bool {
     column.unit.is_none() && (column.point_is_decimal || !cell.contains(&b'.'))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn quantity(cell: &[u8], column: &Column) -> Result<Quantity> {
     if is_plain(cell, column)
         && let Ok(amount) = Quantity::parse(cell)
@@ -88,6 +88,7 @@ pub(super) fn quantity(cell: &[u8], column: &Column) -> Result<Quantity> {
     spelt_quantity(cell, column)
 }
 
+#[inline(never)]
 fn spelt_quantity(cell: &[u8], column: &Column) -> Result<Quantity> {
     let with_unit = |number: &[u8], unit: &str| {
         let mut text = smallvec::SmallVec::<[u8; 32]>::from_slice(number);
@@ -121,7 +122,7 @@ fn suffix_for(unit: &str) -> Result<&str> {
 }
 
 /// A span of time, which may be negative.
-#[inline]
+#[inline(always)]
 pub(super) fn span(cell: &[u8], column: &Column) -> Result<Time> {
     if is_plain(cell, column)
         && let Ok(span) = Time::parse(cell)
@@ -131,6 +132,7 @@ pub(super) fn span(cell: &[u8], column: &Column) -> Result<Time> {
     spelt_span(cell, column)
 }
 
+#[inline(never)]
 fn spelt_span(cell: &[u8], column: &Column) -> Result<Time> {
     let text = String::from_utf8_lossy(cell);
     if let [hours, minutes, seconds] = text.split(':').collect::<Vec<_>>()[..]

@@ -21,6 +21,7 @@ pub(super) struct Records<R> {
 pub(super) struct Record {
     text: Vec<u8>,
     cells: Vec<Range<usize>>,
+    is_plain: bool,
     file: Place,
     line: u64,
 }
@@ -32,7 +33,11 @@ impl<R: Read> Records<R> {
             .flexible(true)
             .has_headers(false)
             .from_reader(LineFeeds { text: text.chain(&b"\n"[..]), after_return: false });
-        Self { reader, record: Record { text: Vec::new(), cells: Vec::new(), file, line: 0 }, passed: (0, 0) }
+        Self {
+            reader,
+            record: Record { text: Vec::new(), cells: Vec::new(), is_plain: true, file, line: 0 },
+            passed: (0, 0),
+        }
     }
 
     /// Moves to the next record, if there is one.
@@ -43,6 +48,7 @@ impl<R: Read> Records<R> {
         let Some(read) = read else { return Ok(false) };
         record.text.clear();
         record.text.extend_from_slice(read.as_slice());
+        record.is_plain = is_plain(read.as_slice());
         record.cells.clear();
         let mut start = 0;
         record.cells.extend(read.iter().map(|cell| {
@@ -54,7 +60,7 @@ impl<R: Read> Records<R> {
         let (bytes, lines) = self.passed;
         record.line = lines + self.reader.position() - bytes - record.text.len() as u64;
         self.passed = (self.reader.position(), record.line);
-        if record.text.iter().fold(false, |found, &byte| found | (byte <= b'"')) {
+        if !record.is_plain {
             self.passed.1 += memchr_iter(b'\n', &record.text).count() as u64;
             record.unwrap_cells()?;
         }
@@ -86,6 +92,12 @@ impl Record {
         self.cells.iter().map(|range| &self.text[range.clone()])
     }
 
+    /// Whether it is all printable ASCII, with no space, quote or apostrophe.
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
     pub(super) fn line(&self) -> u64 {
         self.line
     }
@@ -106,6 +118,16 @@ impl Record {
             }
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn is_plain(text: &[u8]) -> bool {
+    let all = |bytes: &[u8]| bytes.iter().fold(true, |all, byte| all & matches!(byte, b'('..=b'~'));
+    // Whole blocks, of which the last overlaps, take no branch for each byte.
+    match text.last_chunk::<16>() {
+        Some(last) => all(last) && text.as_chunks::<16>().0.iter().all(|block| all(block)),
+        None => all(text),
     }
 }
 

@@ -9,6 +9,8 @@ use super::{Column, Moment, date, number};
 use crate::quantity::Family;
 use crate::{Error, Place, Quantity, Result, Time};
 
+/// Text that starts with one of these is written after an apostrophe, or a spreadsheet would take it for a formula.
+pub(crate) const GUARDED: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 /// No container runs in less, so a smaller bare number was meant in another unit.
 const FEWEST_BARE_BYTES: i128 = 4 << 20;
 
@@ -46,12 +48,13 @@ impl<'a> Row<'a> {
             self.blame(column, Error::new(format!("`{shown}` {cause}")).remedy(remedy))
         };
         let text = str::from_utf8(cell).map_err(|_| refuse("is in another encoding", "save the file as CSV UTF-8"))?;
-        if is_plain_text(cell) {
+        if self.0.is_plain() {
             Ok(text.into())
         } else if text.contains(char::is_control) {
             Err(refuse("holds a control character", "remove it"))
         } else {
-            Ok(text.trim().replace("\"\"", "\"").nfc().collect())
+            let guarded = text.strip_prefix('\'').filter(|rest| rest.starts_with(GUARDED));
+            Ok(guarded.unwrap_or(text).trim().replace("\"\"", "\"").nfc().collect())
         }
     }
 
@@ -59,7 +62,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub(crate) fn append_text(self, column: &Column, to: &mut Vec<u8>) -> Result<()> {
         match self.raw(column) {
-            cell if is_plain_text(cell) => to.extend_from_slice(cell),
+            cell if self.0.is_plain() => to.extend_from_slice(cell),
             _ => to.extend_from_slice(self.text(column)?.as_bytes()),
         }
         Ok(())
@@ -68,22 +71,30 @@ impl<'a> Row<'a> {
     /// An amount that is not negative, such as cores or a count.
     #[inline]
     pub fn quantity(self, column: &Column) -> Result<Option<Quantity>> {
-        self.read(column, |cell, column| {
-            let amount = number::quantity(cell, column)?;
-            if amount.milli() < 0 { Err(negative(cell)) } else { Ok(amount) }
-        })
+        self.amount(column, false)
     }
 
     /// An amount of memory or storage. A bare number that is absurdly few bytes asks for its unit.
     #[inline]
     pub fn bytes(self, column: &Column) -> Result<Option<Quantity>> {
-        let amount = self.quantity(column)?;
-        let is_tiny =
-            |it: Quantity| it.family() != Family::Binary && (1..FEWEST_BARE_BYTES * 1000).contains(&it.milli());
-        if amount.is_some_and(is_tiny) && column.unit.is_none() {
+        self.amount(column, true)
+    }
+
+    #[inline(always)]
+    pub(crate) fn amount(self, column: &Column, is_bytes: bool) -> Result<Option<Quantity>> {
+        let cell = self.raw(column);
+        if cell.is_empty() {
+            return Ok(None);
+        }
+        let amount = number::quantity(cell, column).map_err(|error| self.blame(column, error))?;
+        if amount.milli() < 0 {
+            return Err(self.blame(column, negative(cell)));
+        }
+        let is_tiny = || amount.family() != Family::Binary && (1..FEWEST_BARE_BYTES * 1000).contains(&amount.milli());
+        if is_bytes && is_tiny() && column.unit.is_none() {
             self.check_has_unit(column)?;
         }
-        Ok(amount)
+        Ok(Some(amount))
     }
 
     #[cold]
@@ -100,36 +111,30 @@ impl<'a> Row<'a> {
 
     /// A plain number, or a percentage as a fraction.
     pub fn number(self, column: &Column) -> Result<Option<f64>> {
-        self.read(column, number::real)
+        match self.raw(column) {
+            [] => Ok(None),
+            cell => number::real(cell, column).map(Some).map_err(|error| self.blame(column, error)),
+        }
     }
 
     /// A length of time.
-    #[inline]
+    #[inline(always)]
     pub fn span(self, column: &Column) -> Result<Option<Time>> {
-        self.read(column, |cell, column| {
-            let span = number::span(cell, column)?;
-            if span < Time::ZERO { Err(negative(cell)) } else { Ok(span) }
-        })
+        match self.raw(column) {
+            [] => Ok(None),
+            cell @ [b'-', ..] => Err(self.blame(column, negative(cell))),
+            cell => number::span(cell, column).map(Some).map_err(|error| self.blame(column, error)),
+        }
     }
 
     /// An instant: seconds from the start, Unix seconds or a date.
-    #[inline]
-    pub fn moment(self, column: &Column) -> Result<Option<Moment>> {
-        self.read(column, date::moment)
-    }
-
     #[inline(always)]
-    fn read<T>(self, column: &Column, parse: impl Fn(&[u8], &Column) -> Result<T>) -> Result<Option<T>> {
+    pub fn moment(self, column: &Column) -> Result<Option<Moment>> {
         match self.raw(column) {
             [] => Ok(None),
-            cell => parse(cell, column).map(Some).map_err(|error| self.blame(column, error)),
+            cell => date::moment(cell, column).map(Some).map_err(|error| self.blame(column, error)),
         }
     }
-}
-
-#[inline]
-fn is_plain_text(cell: &[u8]) -> bool {
-    cell.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'"')
 }
 
 #[cold]

@@ -60,3 +60,28 @@ pub(crate) fn topology_key(word: &str) -> &str {
         key => key,
     }
 }
+
+/// Labels as [`labels`] reads them.
+pub(crate) fn labels_text(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(";")
+}
+
+/// Tolerations as [`tolerations`] reads them, without the timed ones that every Pod is given.
+pub(crate) fn tolerations_text(tolerations: &[Toleration]) -> String {
+    let text = |Toleration { key, operator, value, effect, .. }: &Toleration| {
+        let taint = if operator == "Exists" { key.to_string() } else { format!("{key}={value}") };
+        format!("{}:{effect}", if taint.is_empty() { "*" } else { &taint }).trim_end_matches(':').to_owned()
+    };
+    let is_given = |it: &&Toleration| it.toleration_seconds.is_some() && it.key.starts_with("node.kubernetes.io/");
+    tolerations.iter().filter(|it| !is_given(it)).map(text).collect::<Vec<_>>().join(";")
+}
+
+/// The required constraints as [`spread`] reads them.
+pub(crate) fn spread_text(constraints: &[SpreadConstraint]) -> String {
+    let required = constraints.iter().filter(|constraint| is_required(constraint));
+    required.map(|it| format!("{}:{}", it.topology_key, it.max_skew)).collect::<Vec<_>>().join(";")
+}
+
+pub(crate) fn is_required(constraint: &SpreadConstraint) -> bool {
+    constraint.when_unsatisfiable == "DoNotSchedule"
+}

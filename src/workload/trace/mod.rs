@@ -3,11 +3,14 @@
 pub(crate) mod brief;
 mod csv;
 mod history;
+mod prometheus;
 mod replay;
+mod traits;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use prometheus::{Metrics, Prometheus};
 pub use replay::{Replay, Replayed, WhatIf};
 
 use super::{Arrival, Blueprint, Life};
@@ -44,7 +47,6 @@ pub struct Trace {
     /// Every name, one after another, and by serial number where each ends.
     names: Vec<u8>,
     name_ends: Vec<u32>,
-    /// Whether times count from 1970, and not from the start of the recording.
     is_dated: bool,
     /// When the recording began, if it says.
     begins: Option<Time>,
@@ -71,6 +73,10 @@ impl Trace {
     /// Reads a recording, whose format is recognised from its content.
     pub fn read(path: &Path, options: &TraceOptions) -> Result<Self> {
         let opened = Opened::new(path)?;
+        if opened.head.starts_with(b"apiVersion:") {
+            let remedy = "a snapshot goes under `manifests`; a watch needs `-o json`";
+            return Err(opened.file.error("these are Kubernetes objects in YAML, not a recording").remedy(remedy));
+        }
         let is_table = !opened.is_json() && !history::is_simkube(&opened.head);
         if let Some(source) = options.columns.values().next().filter(|_| !is_table) {
             return Err(source.place.error("only a CSV trace has columns").remedy("take `columns` out"));
@@ -84,11 +90,47 @@ impl Trace {
             false if is_table => csv::read,
             false => history::read_simkube,
         };
-        let mut trace = read(opened, options)?;
-        if !trace.requests.is_sorted_by_key(|request| request.time) {
-            trace.requests.sort_unstable_by_key(|request| (request.time, request.serial));
+        read(opened, options).map(Self::sorted)
+    }
+
+    fn sorted(mut self) -> Self {
+        if !self.requests.is_sorted_by_key(|request| request.time) {
+            self.requests.sort_unstable_by_key(|request| (request.time, request.serial));
         }
-        Ok(trace)
+        self
+    }
+
+    /// Each request with its name, on the recording's own clock. What was there when the recording began is at minus
+    /// [`Time::NEVER`].
+    pub(crate) fn recorded(&self) -> impl Iterator<Item = (&str, Arrival)> {
+        let begins = self.beginning();
+        self.requests.iter().filter_map(move |request| {
+            let mut arrival = self.arrival(request);
+            if (ALREADY_THERE + TICK..begins).contains(&arrival.time) {
+                arrival.life = match arrival.life {
+                    Life::Runs(span) if arrival.time + span > begins => Life::Runs(arrival.time + span - begins),
+                    Life::Until(end) if end > begins => Life::Until(end),
+                    _ => return None,
+                };
+                arrival.time = ALREADY_THERE;
+            }
+            Some((self.name(request.serial as usize), arrival))
+        })
+    }
+
+    /// What its requests have in common.
+    pub fn blueprints(&self) -> &[Blueprint] {
+        &self.blueprints
+    }
+
+    /// Whether its times count from 1970, and not from the start of the recording.
+    pub fn is_dated(&self) -> bool {
+        self.is_dated
+    }
+
+    /// What cannot be replayed as it was recorded, and columns left unused.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The teams that it has requests of.
@@ -102,7 +144,7 @@ impl Trace {
     }
 
     /// Adds a request, whose name has just been appended to `names`, and gives it the next serial number.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, arrival: Arrival) -> Result<()> {
         let Arrival { time, blueprint, size, storage, life, counted, .. } = arrival;
         let serial = self.requests.len();

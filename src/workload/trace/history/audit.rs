@@ -77,10 +77,12 @@ pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
     };
     let mut end = start;
     loop {
-        let event: Event = log.parse()?;
-        reader.now = time_of(event.request_received_timestamp);
-        end = end.max(reader.now);
-        reader.take(&event, log).map_err(|error| error.at(&log.place()))?;
+        if !is_idle(log.head(400)) {
+            let event: Event = log.parse()?;
+            reader.now = time_of(event.request_received_timestamp);
+            end = end.max(reader.now);
+            reader.take(&event, log).map_err(|error| error.at(&log.place()))?;
+        }
         if !log.advance()? {
             break;
         }
@@ -94,6 +96,14 @@ pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
         history.entries.iter().map(|entry| entry.asked).filter(|&asked| asked > ALREADY_THERE).fold(start, Time::min),
     );
     Ok(())
+}
+
+/// Whether a line, as the API server writes it, begins as one that tells nothing. Most of a log is such lines.
+fn is_idle(head: &str) -> bool {
+    let Some((before, verb)) = head.split_once(r#"","verb":""#) else { return false };
+    ["get\"", "list\"", "watch\""].iter().any(|read| verb.starts_with(read))
+        || before.contains(r#""stage":"RequestReceived""#)
+        || before.ends_with("/status") && before.contains(r#""level":"Metadata""#)
 }
 
 struct Reader<'a> {
@@ -176,11 +186,21 @@ impl Reader<'_> {
                 let items = parse::<List>(list.get())?.items.unwrap_or_default();
                 items.iter().try_for_each(|stored| self.observe(event, kind, stored))?;
             }
+            ("" | "status", Some(request), _) if self.is_routine(event, &key, request) => {}
             ("" | "status" | "resize", _, Some(stored)) if !is_status(stored) => self.observe(event, kind, stored)?,
             ("", ..) if event.verb == "delete" => self.history.end(&key, self.now),
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether this is one of the many changes to a known Pod that cannot end it, whose answer need not be parsed.
+    fn is_routine(&self, event: &Event, key: &Key, request: &RawValue) -> bool {
+        let ends_it = || ["\"Succeeded\"", "\"Failed\""].iter().any(|phase| request.get().contains(phase));
+        key.kind == Kind::Pod
+            && !event.verb.starts_with("delete")
+            && self.history.latest.contains_key(key)
+            && !ends_it()
     }
 
     fn lacks_bodies(&mut self, log: &Log) {

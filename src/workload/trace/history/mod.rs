@@ -90,22 +90,22 @@ struct Key {
 
 /// One request, and what became of it.
 #[derive(Clone, Debug)]
-struct Entry {
-    name: Name,
+pub(super) struct Entry {
+    pub(super) name: Name,
     /// Its own uid or, if it was never created, its controller's.
-    uid: Name,
-    blueprint: u32,
-    asked: Time,
-    placed: Option<Time>,
-    ended: Option<Time>,
+    pub(super) uid: Name,
+    pub(super) blueprint: u32,
+    pub(super) asked: Time,
+    pub(super) placed: Option<Time>,
+    pub(super) ended: Option<Time>,
     /// Whether it ended because its work was done, so that a later start would mean a later end.
-    completed: bool,
+    pub(super) completed: bool,
     /// False for what only continues an earlier entry at another size.
-    counted: bool,
+    pub(super) counted: bool,
 }
 
 impl Entry {
-    fn new(name: Name, blueprint: u32, asked: Time) -> Self {
+    pub(super) fn new(name: Name, blueprint: u32, asked: Time) -> Self {
         let uid = Name::default();
         Self { name, uid, blueprint, asked, placed: None, ended: None, completed: false, counted: true }
     }
@@ -121,11 +121,11 @@ impl Entry {
 }
 
 /// The Pods and claims of a recording.
-struct History {
-    entries: Vec<Entry>,
+pub(super) struct History {
+    pub(super) entries: Vec<Entry>,
     /// The latest entry under each name.
     latest: FxHashMap<Key, usize>,
-    templates: Templates,
+    pub(super) templates: Templates,
     surroundings: Surroundings,
     with_cluster: bool,
     file: Place,
@@ -135,7 +135,7 @@ struct History {
 }
 
 impl History {
-    fn new(options: &TraceOptions, file: &Place) -> Self {
+    pub(super) fn new(options: &TraceOptions, file: &Place) -> Self {
         Self {
             entries: Vec::new(),
             latest: FxHashMap::default(),
@@ -185,7 +185,7 @@ impl History {
         *self.caveats.entry(what.into()).or_default() += 1;
     }
 
-    fn finish(self) -> Result<Trace> {
+    pub(super) fn finish(self) -> Result<Trace> {
         let Self { entries, templates, surroundings, file, caveats, mut trace, .. } = self;
         for entry in entries {
             trace.names.extend_from_slice(entry.name.as_bytes());

@@ -49,11 +49,11 @@ enum Lifecycle {
 }
 
 /// Whether a file begins as a MessagePack map with a key that a SimKube trace has.
-pub(in crate::workload::trace) fn is_simkube(head: &[u8]) -> bool {
+pub(crate) fn is_simkube(head: &[u8]) -> bool {
     matches!(head, [0x80..=0x8f, rest @ ..] if rest.starts_with(b"\xa7version") || rest.starts_with(b"\xa6config"))
 }
 
-pub(in crate::workload::trace) fn read(opened: Opened, options: &TraceOptions) -> Result<Trace> {
+pub(crate) fn read(opened: Opened, options: &TraceOptions) -> Result<Trace> {
     let (place, bytes) = opened.into_parts();
     let refuse = |cause: String| {
         place

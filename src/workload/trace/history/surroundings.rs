@@ -17,7 +17,7 @@ const CLASSES: [&str; 3] = [PRIORITY.1, RUNTIME.1, STORAGE.1];
 const CLUSTER: [&str; 3] = ["Node", "ResourceQuota", "LimitRange"];
 
 #[derive(Debug, Default)]
-pub(in crate::workload::trace) struct Surroundings {
+pub(crate) struct Surroundings {
     /// By kind, namespace and name: each object as it was first seen.
     objects: IndexMap<(Name, Name, Name), Manifest>,
     /// By kind and name: the classes that are known only from the Pods and claims that have them.
@@ -86,7 +86,7 @@ impl Surroundings {
     }
 
     /// Everything seen, and a plain class for each that `blueprints` name and nothing describes.
-    pub(in crate::workload::trace) fn into_manifests(
+    pub(crate) fn into_manifests(
         mut self,
         file: &Place,
         blueprints: &[Blueprint],

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::de::DeserializeOwned;
 
 use super::Kind;
@@ -24,10 +24,14 @@ const OWN_LABELS: [&str; 7] = [
     "apps.kubernetes.io/pod-index",
 ];
 
+const MOST_RECENT: usize = 256;
+
 type Template = (Name, Option<Arc<PodTemplate>>, Option<Arc<ClaimTemplate>>);
 
-pub(super) struct Templates {
+pub(crate) struct Templates {
     known: IndexSet<Template, FxBuildHasher>,
+    /// A controller sends the very same text for each replica and each retry.
+    recent: FxHashMap<Box<str>, (Name, u32)>,
     team: Name,
     keeps_nodes: bool,
     notes: BTreeSet<&'static str>,
@@ -36,17 +40,31 @@ pub(super) struct Templates {
 impl Templates {
     pub(super) fn new(options: &TraceOptions) -> Self {
         let team = options.team.clone().unwrap_or("default".into());
-        Self { known: IndexSet::default(), team, keeps_nodes: options.with_cluster, notes: BTreeSet::new() }
+        Self {
+            known: IndexSet::default(),
+            recent: FxHashMap::default(),
+            team,
+            keeps_nodes: options.with_cluster,
+            notes: BTreeSet::new(),
+        }
     }
 
     pub(super) fn of_object(&mut self, kind: Kind, namespace: &Name, json: &str) -> Result<u32> {
-        Ok(match kind {
+        if let Some((_, blueprint)) = self.recent.get(json).filter(|(known, _)| known == namespace) {
+            return Ok(*blueprint);
+        }
+        let blueprint = match kind {
             Kind::Pod => self.of_pod(namespace, parse(json)?),
             Kind::Claim => self.of_claim(namespace, parse(json)?),
-        })
+        };
+        if self.recent.len() == MOST_RECENT {
+            self.recent.clear();
+        }
+        self.recent.insert(json.into(), (namespace.clone(), blueprint));
+        Ok(blueprint)
     }
 
-    pub(super) fn of_pod(&mut self, namespace: &Name, pod: PodTemplate) -> u32 {
+    pub(crate) fn of_pod(&mut self, namespace: &Name, pod: PodTemplate) -> u32 {
         let PodTemplate { metadata: Metadata { mut labels, .. }, mut spec } = pod;
         let affinity = &spec.affinity;
         let terms = affinity.pod_affinity.terms().chain(affinity.pod_anti_affinity.terms()).count();
@@ -76,7 +94,7 @@ impl Templates {
         }
     }
 
-    pub(super) fn of_claim(&mut self, namespace: &Name, claim: ClaimTemplate) -> u32 {
+    pub(crate) fn of_claim(&mut self, namespace: &Name, claim: ClaimTemplate) -> u32 {
         let mut spec = claim.spec;
         spec.storage_class_name = claim.metadata.annotations.storage_class.or(spec.storage_class_name);
         (spec.volume_name, spec.selector) = Default::default();
