@@ -1,5 +1,9 @@
 //! A faulty scenario is refused at its line, with the cause and a remedy.
 
+use quotasim::Place;
+use quotasim::input::Node;
+use quotasim::scenario::Override;
+
 use crate::support::Sandbox;
 
 /// Asserts that the last line of `scenario` is refused with `message`.
@@ -103,4 +107,74 @@ fn runaway_yaml_is_refused() {
     for text in [format!("a0: &a0 x\n{laughs}"), format!("nodes: {}", "[".repeat(100_000))] {
         assert!(Sandbox::new().load(&text).unwrap_err().to_string().contains("invalid YAML"));
     }
+}
+
+/// The PATH of each value under `node`.
+fn paths(node: &Node, path: &str, found: &mut Vec<String>) {
+    found.push(path.to_owned());
+    node.children().for_each(|child| paths(child, &format!("{path}.{}", child.key()), found));
+}
+
+#[test]
+fn no_value_anywhere_causes_a_panic() {
+    let values = [
+        "0",
+        "-1",
+        "1e300",
+        "1e-300",
+        ".nan",
+        "''",
+        "null",
+        "[]",
+        "{}",
+        "[[0]]",
+        "{a: {b: 0}}",
+        "1us",
+        "8999y",
+        "7Ei",
+        "1e24",
+        "4294967295",
+        "0/h",
+        "1e-300/y",
+        "1e300/us",
+        "-99.999%/us",
+        "1%/8999y",
+        "1000x",
+        "9999-12-30",
+    ];
+    let sandbox = Sandbox::new();
+    let scenario = sandbox.load(
+        "start: 2027-01-04
+duration: 2h
+warmup: 0
+nodes: {a: {count: 1, cpu: 2, reserved: {cpu: 1}, taints: a:NoSchedule, zones: [a]}}
+teams: {t: {quota: {cpu: 1}, limit_range: {max_ratio: {cpu: 2}}, inject: {cpu: 1}}}
+bursts: {b: {every: 1h, at: 0, duration: 1m, factor: 2}}
+workloads:
+  a:
+    team: t
+    arrivals: {rate: 9/h, batch: 2, end: 1h, growth: 1%/d, daily: {peak: 9h, ratio: 2}, weekly: {mon: 1}, bursts: b}
+    pod: {cpu: {pareto: {min: 1, alpha: 2}, max: 9}, memory: {uniform: {min: 0, max: 1Gi}}, limits: {memory: 2x}}
+    duration: {lognormal: {median: 1m, sigma: 1}, min: 0}
+    on_denied: {retry: {delay: 1, factor: 2}}
+  b: {team: t, arrivals: {every: 1h, at: 0}, pvc: {storage: {exponential: 1Gi}}, duration: {choice: {1h: 1}}}
+  c:
+    team: t
+    arrivals: {rate: 1/h, bursts: {rate: 1/h, duration: 1m, factor: 0}}
+    pod: {memory: 1Gi, limits: {memory: 2x}, deadline: 1}
+    duration: 1h",
+    );
+    let (scenario, mut found, mut accepted) = (scenario.unwrap(), Vec::new(), 0);
+    for section in ["start", "duration", "warmup", "nodes", "teams", "bursts", "workloads"] {
+        paths(scenario.section(section).unwrap(), section, &mut found);
+    }
+    for setting in found.iter().flat_map(|path| values.map(|value| format!("{path}={value}"))) {
+        let change = Override::parse(&setting, Place::named("--set"));
+        let Ok(plan) = change.and_then(|change| scenario.plan(&[change])) else { continue };
+        for workload in &plan.workloads {
+            assert!(workload.arrivals(1, &plan.clock).take(100).is_sorted_by_key(|it| it.time), "{setting}");
+        }
+        accepted += 1;
+    }
+    assert!(accepted > 200, "{accepted}");
 }
