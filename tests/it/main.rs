@@ -9,6 +9,7 @@ mod import;
 mod init;
 mod other_recordings;
 mod overrides;
+mod queueing;
 mod reference;
 mod result_files;
 mod safe_files;
