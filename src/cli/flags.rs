@@ -12,10 +12,27 @@ use crate::{Place, Result};
 /// Leaves room, in a file name of 255 bytes, for a shard's number and the marks of a folder being replaced.
 const LONGEST_FOLDER_NAME: usize = 50;
 
+// Which scenario, with which changes. Clap would show a doc comment as the command's own.
 #[derive(clap::Args)]
-pub(super) struct Flags {
+pub(super) struct Source {
     /// The scenario file
     scenario: PathBuf,
+    /// Change a value of the scenario; may be repeated
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<String>,
+}
+
+impl Source {
+    pub(super) fn load(&self) -> Result<Scenario> {
+        let overrides = self.set.iter().map(|text| Override::parse(text, Place::named(&format!("--set {text}"))));
+        Scenario::load(&self.scenario, &overrides.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    #[command(flatten)]
+    source: Source,
     /// The folder for the results [default: results/<scenario name>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -28,9 +45,6 @@ pub(super) struct Flags {
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
-    /// Change a value of the scenario; may be repeated
-    #[arg(long, value_name = "PATH=VALUE")]
-    set: Vec<String>,
     /// Write CSV files with semicolons and decimal commas
     #[arg(long)]
     decimal_comma: bool,
@@ -41,8 +55,7 @@ pub(super) struct Flags {
 
 impl Flags {
     pub(super) fn load(&self) -> Result<Scenario> {
-        let overrides = self.set.iter().map(|text| Override::parse(text, Place::named(&format!("--set {text}"))));
-        Scenario::load(&self.scenario, &overrides.collect::<Result<Vec<_>>>()?)
+        self.source.load()
     }
 
     pub(super) fn options(&self) -> Options {

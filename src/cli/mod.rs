@@ -9,6 +9,7 @@ mod init;
 mod merge;
 mod run;
 mod size;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,7 @@ struct Arguments {
 enum Command {
     Init(init::Arguments),
     Import(import::Arguments),
+    Validate(validate::Arguments),
     Run(run::Arguments),
     Check(check::Arguments),
     Size(size::Arguments),
@@ -72,6 +74,7 @@ fn run(command: Command, console: &Console) -> Result<Answer> {
     match command {
         Command::Import(arguments) => import::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
+        Command::Validate(arguments) => validate::run(&arguments, console),
         Command::Run(arguments) => run::run(&arguments, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Size(arguments) => size::run(&arguments, console),

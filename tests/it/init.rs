@@ -14,6 +14,14 @@ fn written(sandbox: &Sandbox, name: &str) -> Plan {
 }
 
 #[test]
+fn the_example_runs_as_it_is_and_meets_its_expectations() {
+    let sandbox = Sandbox::new();
+    sandbox.ends(0, "init");
+    assert!(sandbox.ends(0, "validate scenario.yaml").stdout.contains("general: 4 of cpu 8, memory 32Gi, pods 110"));
+    sandbox.ends(0, "check scenario.yaml --seeds 2");
+}
+
+#[test]
 fn an_existing_file_is_left_whole() {
     let sandbox = Sandbox::new();
     sandbox.write("scenario.yaml", "mine");

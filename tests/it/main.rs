@@ -15,6 +15,7 @@ mod result_files;
 mod safe_files;
 mod scenario_errors;
 mod scenario_files;
+mod schema;
 mod shards;
 mod size;
 mod support;

@@ -102,6 +102,19 @@ fn demand_past_the_limits_is_refused_before_it_is_drawn() {
 }
 
 #[test]
+fn validate_also_checks_objects_and_expectations_and_writes_nothing() {
+    for (line, cause) in [
+        ("teams: {a: {quota: {scopes: [BestEffort], requests.cpu: 1}}}", "scenario.yaml:2: "),
+        ("expect: [{metric: denial_rat, max: 1%}]", "did you mean `denial_rate`?"),
+        ("tolerance: {denial_rat: 1%}", "did you mean `denial_rate`?"),
+    ] {
+        let sandbox = Sandbox::with(&format!("duration: 1d\n{line}"));
+        sandbox.refuses("validate scenario.yaml", cause);
+        assert_eq!(sandbox.files("").len(), 1);
+    }
+}
+
+#[test]
 fn runaway_yaml_is_refused() {
     let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
     for text in [format!("a0: &a0 x\n{laughs}"), format!("nodes: {}", "[".repeat(100_000))] {
