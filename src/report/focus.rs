@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::Name;
 use crate::manifest::CPU;
 use crate::metrics::{FigureKey, Gauge, Metric, Reason};
-use crate::study::{Course, Denial, Results, Variant};
+use crate::study::{Course, Denial, Results, Runway, Variant};
 
 /// What the findings, the charts and the page all lead with. Teams and resources are the baseline's.
 pub(crate) struct Focus<'a> {
@@ -27,8 +27,14 @@ pub(crate) struct Standing<'a> {
     pub denied: f64,
     /// Pod-hours spent waiting for a node.
     pub waited: f64,
+    /// Its mean request of the most contended resource.
+    pub size: f64,
     /// What refused it, the commonest first.
     pub obstacles: Vec<Obstacle<'a>>,
+    /// When its quota keys ran out.
+    pub runway: Vec<&'a Runway>,
+    /// Whether it has bounds on its denial rate, and keeps within them.
+    pub is_tolerated: bool,
 }
 
 /// A team's refusals for one reason and key, across its workloads.
@@ -44,10 +50,10 @@ impl<'a> Focus<'a> {
         let baseline = results.baseline();
         let resources = contended_resources(baseline);
         let main = resources.first().copied().unwrap_or(CPU);
-        let mut teams: Vec<_> = baseline.teams().map(|team| Standing::of(baseline, team)).collect();
-        let size = |team: &Standing| baseline.mean(Some(team.name), Metric::RequestedMean, main).unwrap_or(0.0);
+        let mut teams: Vec<_> = baseline.teams().map(|team| Standing::of(baseline, team, main)).collect();
+        annotate(&mut teams, results);
         teams.sort_by(|a, b| {
-            b.denied.total_cmp(&a.denied).then(b.waited.total_cmp(&a.waited)).then_with(|| size(b).total_cmp(&size(a)))
+            b.denied.total_cmp(&a.denied).then(b.waited.total_cmp(&a.waited)).then(b.size.total_cmp(&a.size))
         });
         Self { results, baseline, teams, resources, telling: telling_figures(results, main) }
     }
@@ -63,8 +69,30 @@ impl<'a> Focus<'a> {
     }
 }
 
+/// Gives teams, which are in the order of their names, their runways and verdicts.
+fn annotate<'a>(teams: &mut [Standing<'a>], results: &'a Results) {
+    let baseline = results.baseline();
+    let place = |teams: &[Standing], key: &FigureKey| {
+        teams.binary_search_by(|team| Some(team.name).cmp(&key.team.as_ref())).ok()
+    };
+    for runway in &baseline.runway {
+        if let Some(team) = place(teams, &runway.key) {
+            teams[team].runway.push(runway);
+        }
+    }
+    let bounds = results.verdicts.iter().filter(|it| it.variant == baseline.name && it.max.is_some());
+    let mut bounds: Vec<_> = bounds.filter(|it| it.key.metric == Metric::DenialRate).collect();
+    // Failures come last, so that one outweighs any bound that holds.
+    bounds.sort_by_key(|bound| !bound.holds());
+    for bound in bounds {
+        if let Some(team) = place(teams, &bound.key) {
+            teams[team].is_tolerated = bound.holds();
+        }
+    }
+}
+
 impl<'a> Standing<'a> {
-    fn of(variant: &'a Variant, name: &'a Name) -> Self {
+    fn of(variant: &'a Variant, name: &'a Name, main_resource: &str) -> Self {
         let rest = &variant.denials[variant.denials.partition_point(|denial| denial.key.team < *name)..];
         let mut obstacles = BTreeMap::new();
         for denial in rest.iter().take_while(|denial| denial.key.team == *name) {
@@ -76,8 +104,16 @@ impl<'a> Standing<'a> {
         }
         let mut obstacles: Vec<_> = obstacles.into_values().collect();
         obstacles.sort_by(|a, b| b.objects.total_cmp(&a.objects));
-        let waited = sum(variant, Some(name), &[Metric::BlockedByCapacity]);
-        Self { name, course: variant.course(Some(name)), denied: sum(variant, Some(name), DENIED), waited, obstacles }
+        Self {
+            name,
+            course: variant.course(Some(name)),
+            denied: sum(variant, Some(name), DENIED),
+            waited: sum(variant, Some(name), &[Metric::BlockedByCapacity]),
+            size: variant.mean(Some(name), Metric::RequestedMean, main_resource).unwrap_or(0.0),
+            obstacles,
+            runway: Vec::new(),
+            is_tolerated: false,
+        }
     }
 
     /// What held it back most: a quota key, another rule, the nodes, or nothing.
@@ -167,6 +203,7 @@ fn telling_figures(results: &Results, resource: &str) -> Vec<FigureKey> {
     let usual = [
         (Metric::DenialRate, ""),
         (Metric::WaitP95, ""),
+        (Metric::PvcWaitMean, ""),
         (Metric::Cost, ""),
         (Metric::Utilisation, resource),
         (Metric::UnservedRate, ""),

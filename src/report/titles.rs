@@ -1,10 +1,10 @@
 //! Names of figures and counts of things, for readers who do not know the metrics' names.
 
-use super::words::number;
-use crate::metrics::{FigureKey, Metric};
+use super::words::{amount, number};
+use crate::metrics::{FigureKey, Metric, Unit};
 use crate::study::{Statistic, Verdict};
 
-/// `Denial rate`, `Least headroom: cpu`.
+/// `Denial rate`, `Least headroom (cpu)`.
 pub(crate) fn of_metric(metric: Metric, resource: &str) -> String {
     let name = match metric {
         Metric::PvcsSubmitted => "claims submitted",
@@ -23,13 +23,22 @@ pub(crate) fn of_metric(metric: Metric, resource: &str) -> String {
     };
     let mut title = name.replace("headroom_min", "least headroom").replace("_hours", "-hours").replace('_', " ");
     title[..1].make_ascii_uppercase();
-    if resource.is_empty() { title } else { format!("{title}: {resource}") }
+    if resource.is_empty() { title } else { format!("{title} ({resource})") }
 }
 
 /// The same, with the team if it is a team's: `Denial rate (web)`.
 pub(crate) fn of_figure(key: &FigureKey) -> String {
-    let title = of_metric(key.metric, &key.resource);
-    key.team.as_ref().map(|team| format!("{title} ({team})")).unwrap_or(title)
+    let about = [key.team.as_deref().unwrap_or(""), &key.resource];
+    of_metric(key.metric, &about.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "))
+}
+
+/// `16 cores`, `2 GiB of memory`, `4 nvidia.com/gpu`.
+pub(crate) fn amount_of(value: f64, resource: &str) -> String {
+    match Unit::of_resource(resource) {
+        Unit::Cores => amount(value, Unit::Cores),
+        Unit::Count => format!("{} {resource}", number(value)),
+        unit => format!("{} of {resource}", amount(value, unit)),
+    }
 }
 
 /// A user's text with a visible mark for each character that is not text, which XML would refuse.
@@ -55,10 +64,10 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> Stri
     if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }
 
-/// What an expectation is about: `Least headroom: cpu (p5 across seeds)`.
+/// What an expectation is about: `Least headroom (cpu), p5 across seeds`.
 pub(crate) fn of_verdict(verdict: &Verdict) -> String {
     match verdict.statistic {
         Statistic::Mean => of_figure(&verdict.key),
-        statistic => format!("{} ({} across seeds)", of_figure(&verdict.key), statistic.name()),
+        statistic => format!("{}, {} across seeds", of_figure(&verdict.key), statistic.name()),
     }
 }

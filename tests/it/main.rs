@@ -11,6 +11,7 @@ mod other_recordings;
 mod overrides;
 mod queueing;
 mod reference;
+mod report;
 mod result_files;
 mod safe_files;
 mod scenario_errors;

@@ -14,6 +14,7 @@ use crate::plan::Clock;
 type Ticks = Vec<(f64, String)>;
 
 const DAY: f64 = 86_400.0;
+const TIB: f64 = 1024.0;
 /// The spans that clocks and calendars are read in, in seconds.
 const ROUND_SPANS: [f64; 16] =
     [1.0, 2.0, 5.0, 15.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 7200.0, 10_800.0, 21_600.0, 43_200.0, DAY];
@@ -25,6 +26,8 @@ pub(super) struct Axis {
     /// Written under an x axis.
     pub caption: String,
     scale: Scale,
+    /// Room past the end of the range, as a share of it, that is left without ticks.
+    margin: f64,
 }
 
 #[derive(Clone)]
@@ -43,7 +46,7 @@ impl Axis {
     pub fn amounts(unit: Unit, values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = values.into_iter().fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         let range = if low < high { low * 1.06..high * 1.06 } else { 0.0..1.0 };
-        Self { range, caption: String::new(), scale: Scale::Amount(unit) }
+        Self { range, caption: String::new(), scale: Scale::Amount(unit), margin: 0.0 }
     }
 
     /// The whole run, in seconds from its start.
@@ -53,12 +56,12 @@ impl Axis {
             Some(start) => (format!("UTC, from {}", start.strftime("%-d %b %Y")), Scale::Dates(start)),
             None => ("time since the start".to_owned(), Scale::Amount(Unit::Seconds)),
         };
-        Self { range, caption, scale }
+        Self { range, caption, scale, margin: 0.0 }
     }
 
     /// An axis with labels at the given places, in rising order.
     pub fn marked(range: Range<f64>, ticks: Ticks) -> Self {
-        Self { range, caption: String::new(), scale: Scale::Marked(ticks) }
+        Self { range, caption: String::new(), scale: Scale::Marked(ticks), margin: 0.0 }
     }
 
     /// Columns of width 1, centred on 0, 1, 2...
@@ -70,11 +73,16 @@ impl Axis {
     /// Rows of height 1, centred on 0, 1, 2... from the top down.
     pub fn of_rows(labels: impl IntoIterator<Item = String>) -> Self {
         let ticks: Ticks = labels.into_iter().enumerate().map(|(index, label)| (index as f64, label)).collect();
-        Self { range: ticks.len() as f64 - 0.5..-0.5, caption: String::new(), scale: Scale::Rows(ticks) }
+        Self { range: ticks.len() as f64 - 0.5..-0.5, caption: String::new(), scale: Scale::Rows(ticks), margin: 0.0 }
     }
 
     pub fn captioned(self, caption: impl Into<String>) -> Self {
         Self { caption: caption.into(), ..self }
+    }
+
+    /// With room at its end for the figures of bars or dots.
+    pub fn with_margin(self) -> Self {
+        Self { margin: 0.3, ..self }
     }
 
     /// How many rows it has, if it is made of rows.
@@ -97,7 +105,8 @@ impl Axis {
 
     fn ruler(&self, most: usize, room: i32) -> Ruler {
         let ticks = self.ticks(most).into_iter().map(|(at, label)| (at, Font::BODY.shorten(&label, room)));
-        Ruler { range: self.range.clone(), ticks: ticks.collect() }
+        let Range { start, end } = self.range;
+        Ruler { range: start..end + (end - start) * self.margin, ticks: ticks.collect() }
     }
 
     /// The given ticks, or round ones that divide the axis into at most `most` parts.
@@ -110,6 +119,7 @@ impl Axis {
             Scale::Amount(unit) => {
                 let step = match unit {
                     Unit::Seconds => round_span(least_step),
+                    Unit::Gibibytes if least_step > TIB / 2.0 => round_number(least_step / TIB) * TIB,
                     _ => round_number(least_step),
                 };
                 multiples(step, &self.range).map(|value| (value, label(value, step, *unit))).collect()
@@ -142,6 +152,8 @@ fn label(value: f64, step: f64, unit: Unit) -> String {
         _ if value == 0.0 => return "0".to_owned(),
         Unit::Seconds => return Time::from_seconds_f64(value).to_string(),
         Unit::Fraction => (100.0, "%"),
+        Unit::Gibibytes if step >= TIB => (1.0 / TIB, "Ti"),
+        Unit::Gibibytes => (1.0, "Gi"),
         _ if step >= 1e9 => (1e-9, "bn"),
         _ if step >= 5e5 => (1e-6, "M"),
         _ if step >= 2e3 => (1e-3, "k"),
@@ -245,6 +257,7 @@ mod tests {
     #[test]
     fn amounts_are_marked_at_round_numbers() {
         assert_eq!(labels(&Axis::amounts(Unit::Cores, [576_000.0]), 4), "0|200k|400k|600k");
+        assert_eq!(labels(&Axis::amounts(Unit::Gibibytes, [3000.0 * TIB]), 4), "0|1000Ti|2000Ti|3000Ti");
         assert_eq!(labels(&Axis::amounts(Unit::Fraction, [-0.004, 0.01]), 4), "0|0.5%|1.0%");
         assert_eq!(labels(&Axis::amounts(Unit::Count, [f64::NAN]), 2), "0|0.5|1.0");
     }

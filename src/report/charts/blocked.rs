@@ -98,8 +98,7 @@ impl Studio<'_> {
 }
 
 fn bars(title: &str, caption: &str, unit: Unit, bars: &[Bar]) -> Panel {
-    // The axis runs on past the longest bar, to leave room for its figure.
-    let x = Axis::amounts(unit, bars.iter().map(|bar| bar.value * 1.3)).captioned(caption);
+    let x = Axis::amounts(unit, bars.iter().map(|bar| bar.value)).with_margin().captioned(caption);
     let mut plot = Plot::new(title, x, Axis::of_rows(bars.iter().map(|bar| bar.label.clone())));
     for (row, bar) in (0..).map(f64::from).zip(bars) {
         plot.marks.push(Mark::Block([(0.0, row - 0.35), (bar.value, row + 0.35)], bar.colour));

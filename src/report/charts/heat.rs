@@ -3,7 +3,7 @@
 use super::Studio;
 use super::axis::Axis;
 use super::figure::{Chart, Mark, Panel, Plot, Swatch};
-use super::palette::{BLUES, Group, ORANGES};
+use super::palette::{BLUES, Group, ORANGES, REST};
 use super::timeline::Timeline;
 use crate::metrics::Gauge;
 use crate::report::focus::{Standing, tightest};
@@ -12,8 +12,8 @@ const MOST_TEAMS: usize = 15;
 const COLUMNS: usize = 48;
 /// The shares of requests refused at which the colour darkens.
 const REFUSED_STEPS: [f64; 2] = [0.01, 0.1];
-const REFUSED: [&str; 3] = ["under 1% refused", "1 to 10% refused", "over 10% refused"];
-const USED: [&str; 5] = ["0 to 20% used", "to 40%", "to 60%", "to 80%", "to 100%"];
+const REFUSED: [&str; 3] = ["refused: to 1%", "to 10%", "more"];
+const USED: [&str; 5] = ["used: to 20%", "to 40%", "to 60%", "to 80%", "to 100%"];
 
 impl Studio<'_> {
     pub(super) fn heat_map(&self) -> Chart {
@@ -30,14 +30,13 @@ impl Studio<'_> {
         let clock = &self.focus.baseline.clock;
         let timeline = Timeline::new(clock, COLUMNS);
         let (few, rest) = teams.split_at(teams.len().min(MOST_TEAMS));
-        let few = few.chunks(1).map(|team| (team[0].name.to_string(), team));
-        let (labels, rows): (Vec<_>, Vec<_>) =
-            few.chain(Group::rest(rest).map(|rest| (rest.label, rest.teams))).unzip();
+        let few = few.iter().map(|team| Group::alone(team, REST));
+        let rows: Vec<_> = few.chain(Group::rest(rest.iter().collect())).collect();
 
-        let mut plot = Plot::new("", Axis::time(clock), Axis::of_rows(labels));
+        let mut plot = Plot::new("", Axis::time(clock), Axis::of_rows(rows.iter().map(|row| row.label.clone())));
         let shades = BLUES.into_iter().zip(USED).chain(ORANGES.into_iter().zip(REFUSED));
         shades.for_each(|(colour, words)| plot.explain(Swatch::Fill(colour), words));
-        for (row, teams) in (0..).map(f64::from).zip(rows) {
+        for (row, Group { teams, .. }) in (0..).map(f64::from).zip(&rows) {
             let [denied, submitted] = [Gauge::Denied, Gauge::Submitted].map(|gauge| timeline.total(teams, gauge, ""));
             let shade = |(slice, used): (usize, f64)| match denied[slice] / submitted[slice] {
                 refused if refused > 0.0 => ORANGES[REFUSED_STEPS.partition_point(|&step| step <= refused)],
@@ -51,7 +50,7 @@ impl Studio<'_> {
     }
 
     /// For each slice, requests over the quota of a single team that has one, or else over their own peak.
-    fn fullness(&self, timeline: &Timeline, teams: &[Standing]) -> Vec<f64> {
+    fn fullness(&self, timeline: &Timeline, teams: &[&Standing]) -> Vec<f64> {
         let limited = if let [team] = teams { team.course.and_then(tightest) } else { None };
         let used = timeline.total(teams, Gauge::RequestedMean, limited.unwrap_or(self.focus.main_resource()));
         let peak = used.iter().copied().fold(0.0, f64::max);

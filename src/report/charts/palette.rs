@@ -32,32 +32,39 @@ pub(super) fn faint(colour: RGBAColor) -> RGBAColor {
 pub(super) struct Group<'a> {
     pub label: String,
     pub colour: RGBAColor,
-    pub teams: &'a [Standing<'a>],
+    pub teams: Vec<&'a Standing<'a>>,
 }
 
 impl<'a> Group<'a> {
-    /// The teams that are not among the worst few.
-    pub fn rest(teams: &'a [Standing<'a>]) -> Option<Self> {
+    pub fn alone(team: &'a Standing<'a>, colour: RGBAColor) -> Self {
+        Self { label: team.name.to_string(), colour, teams: vec![team] }
+    }
+
+    /// The teams that are not shown alone, if there are any.
+    pub fn rest(teams: Vec<&'a Standing<'a>>) -> Option<Self> {
         (!teams.is_empty()).then(|| Self { label: counted(teams.len() as f64, "other team"), colour: REST, teams })
     }
 }
 
-/// The worst few teams, each alone, then the rest together.
+/// The worst few teams and the largest, each alone, then the rest together.
 ///
 /// A team's colour follows from its place among the names, not from its rank, so that it stays from run to run.
 pub(super) fn groups<'a>(focus: &'a Focus<'a>) -> Vec<Group<'a>> {
-    let (few, rest) = focus.teams.split_at(focus.teams.len().min(TEAMS.len()));
+    const WORST: usize = 4;
+    let mut teams: Vec<_> = focus.teams.iter().collect();
+    teams[WORST.min(focus.teams.len())..].sort_by(|a, b| b.size.total_cmp(&a.size));
+    let rest = teams.split_off(TEAMS.len().min(teams.len()));
     let mut unused = TEAMS.map(Some);
-    let alone = few.chunks(1).map(|teams| {
-        let place = focus.teams.iter().filter(|other| other.name < teams[0].name).count();
+    let alone = teams.into_iter().map(|team| {
+        let place = focus.teams.iter().filter(|other| other.name < team.name).count();
         let colour = (place..place + TEAMS.len()).find_map(|place| unused[place % TEAMS.len()].take());
-        Group { label: teams[0].name.to_string(), colour: colour.unwrap_or(REST), teams }
+        Group::alone(team, colour.unwrap_or(REST))
     });
     alone.chain(Group::rest(rest)).collect()
 }
 
 /// The colour of a team.
 pub(super) fn colour_of(groups: &[Group], team: &str) -> RGBAColor {
-    let group = groups.iter().find(|group| matches!(group.teams, [only] if only.name == team));
+    let group = groups.iter().find(|group| matches!(group.teams[..], [only] if only.name == team));
     group.map_or(REST, |group| group.colour)
 }

@@ -38,7 +38,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// The slices of a gauge, summed over teams.
-    pub(super) fn total(&self, teams: &[Standing], gauge: Gauge, resource: &str) -> Vec<f64> {
+    pub(super) fn total(&self, teams: &[&Standing], gauge: Gauge, resource: &str) -> Vec<f64> {
         let mut sums = vec![0.0; self.clock.intervals()];
         for band in teams.iter().filter_map(|team| team.course?.band(gauge, resource)) {
             sums.iter_mut().zip(&band.mean).for_each(|(sum, value)| *sum += value);
@@ -108,7 +108,7 @@ impl<'a> Timeline<'a> {
     pub(super) fn stack(&self, plot: &mut Plot, groups: &[Group], gauge: Gauge, resource: &str) {
         let (mut top, bottom_layer) = (Vec::new(), plot.marks.len());
         for group in groups {
-            let layer = self.total(group.teams, gauge, resource);
+            let layer = self.total(&group.teams, gauge, resource);
             if layer.iter().any(|&value| value > 0.0) {
                 top.resize(layer.len(), 0.0);
                 top.iter_mut().zip(layer).for_each(|(top, value)| *top += value);

@@ -105,10 +105,7 @@ impl Studio<'_> {
     }
 }
 
-/// `cpu (cores)`, `pods`.
+/// `cpu (cores)`. Other units are plain from the axis.
 fn with_unit(resource: &str) -> String {
-    match Unit::of_resource(resource) {
-        Unit::Count => resource.to_owned(),
-        unit => format!("{resource} ({})", unit.name()),
-    }
+    if Unit::of_resource(resource) == Unit::Cores { format!("{resource} (cores)") } else { resource.to_owned() }
 }

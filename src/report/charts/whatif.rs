@@ -23,17 +23,13 @@ impl Studio<'_> {
 
     fn intervals(&self, key: &FigureKey, variants: &[&Variant]) -> Panel {
         let figures: Vec<_> = variants.iter().map(|variant| statistics(variant, key)).collect();
-        let bounds = self.bounds(key);
-        // The axis runs on past the last interval, to leave room for its figure.
+        let bounds: Vec<_> = variants.iter().map(|variant| self.bounds(key, variant)).collect();
         let ends = figures.iter().flatten().flat_map(|figure| <[f64; 2]>::from(interval(figure)));
-        let mut x = Axis::amounts(key.unit(), ends.chain(bounds.iter().copied()));
-        x.range.end += (x.range.end - x.range.start) * 0.35;
-        let y = Axis::of_rows(variants.iter().map(|variant| variant.name.to_string()));
-        let mut plot = Plot::new(titles::of_figure(key), x, y);
-        for bound in bounds {
-            expect(&mut plot, [(bound, -0.5), (bound, variants.len() as f64)]);
-        }
-        for (row, figure) in (0..).map(f64::from).zip(figures) {
+        let x = Axis::amounts(key.unit(), ends.chain(bounds.concat()));
+        let (end, y) = (x.range.end, Axis::of_rows(variants.iter().map(|variant| variant.name.to_string())));
+        let mut plot = Plot::new(titles::of_figure(key), x.with_margin(), y);
+        for ((row, figure), bounds) in (0..).map(f64::from).zip(figures).zip(bounds) {
+            bounds.into_iter().for_each(|bound| expect(&mut plot, [(bound, row - 0.5), (bound, row + 0.5)]));
             let Some(figure) = figure else {
                 plot.marks.push(Mark::Tag((0.0, row), "no observations".into()));
                 continue;
@@ -44,7 +40,7 @@ impl Studio<'_> {
                 plot.explain(Swatch::Fill(faint(NEUTRAL)), INTERVAL);
             }
             plot.marks.push(Mark::Dot((figure.mean, row), NEUTRAL));
-            plot.marks.push(Mark::Tag((high, row), amount(figure.mean, key.unit())));
+            plot.marks.push(Mark::Tag((end, row), amount(figure.mean, key.unit())));
         }
         plot.into()
     }
@@ -76,17 +72,14 @@ impl Studio<'_> {
         let along = |value: fn(&Statistics) -> f64| placed.iter().map(|&(x, figure)| (x, value(figure))).collect();
         let means: Vec<Point> = along(|figure| figure.mean);
 
-        let title = match key.unit() {
-            unit @ (Unit::Cores | Unit::Gibibytes) => format!("{} ({})", titles::of_figure(key), unit.name()),
-            _ => titles::of_figure(key),
-        };
+        let title = titles::of_figure(key) + if key.unit() == Unit::Cores { ", in cores" } else { "" };
         let (left, right) = (x.range.start, x.range.end);
         let mut plot = Plot::new(title, x.captioned(&axis.path), Axis::amounts(key.unit(), []));
         if placed.iter().any(|(_, figure)| figure.interval.is_some()) {
             plot.band(along(|figure| interval(figure).0), &along(|figure| interval(figure).1), faint(NEUTRAL));
             plot.explain(Swatch::Fill(faint(NEUTRAL)), INTERVAL);
         }
-        for bound in self.bounds(key) {
+        for bound in self.bounds(key, points[0]) {
             expect(&mut plot, [(left, bound), (right, bound)]);
         }
         plot.line(&means, NEUTRAL);
@@ -121,11 +114,11 @@ impl Studio<'_> {
         plot.into()
     }
 
-    /// What the mean of a figure is expected to stay within.
-    fn bounds(&self, key: &FigureKey) -> Vec<f64> {
-        let mut verdicts = self.focus.results.verdicts.iter();
-        let verdict = verdicts.find(|verdict| verdict.key == *key && verdict.statistic == study::Statistic::Mean);
-        verdict.into_iter().flat_map(|verdict| [verdict.min, verdict.max]).flatten().collect()
+    /// What the mean of a variant's figure is expected to stay within.
+    fn bounds(&self, key: &FigureKey, variant: &Variant) -> Vec<f64> {
+        let verdicts = self.focus.results.verdicts.iter().filter(|it| it.variant == variant.name && it.key == *key);
+        let on_the_mean = verdicts.filter(|verdict| verdict.statistic == study::Statistic::Mean);
+        on_the_mean.flat_map(|verdict| [verdict.min, verdict.max]).flatten().collect()
     }
 }
 

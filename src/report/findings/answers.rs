@@ -5,16 +5,18 @@ use crate::metrics::Metric;
 use crate::report::focus::Focus;
 use crate::report::titles::{self, counted, listed};
 use crate::report::words::{amount, expected, got, was_and_now};
-use crate::study::{Comparison, Recommendation, Variant};
+use crate::study::{Comparison, Recommendation, Variant, Verdict};
 
 /// The most named variants that get a finding of their own.
 const MOST_VARIANTS: usize = 4;
 
 pub(super) fn all(focus: &Focus) -> Vec<Finding> {
-    let mut findings: Vec<_> = [sizing, expectations, drift, sweep].into_iter().filter_map(|it| it(focus)).collect();
+    [sizing, expectations, drift, sweep].into_iter().filter_map(|find| find(focus)).collect()
+}
+
+pub(super) fn variants(focus: &Focus) -> Vec<Finding> {
     let named = focus.results.variants[1..].iter().filter(|variant| variant.point.is_empty());
-    findings.extend(named.take(MOST_VARIANTS).map(|variant| changes(focus, variant)));
-    findings
+    named.take(MOST_VARIANTS).map(|variant| changes(focus, variant)).collect()
 }
 
 fn sizing(focus: &Focus) -> Option<Finding> {
@@ -33,33 +35,34 @@ fn sizing(focus: &Focus) -> Option<Finding> {
 }
 
 fn expectations(focus: &Focus) -> Option<Finding> {
-    let verdicts = &focus.results.verdicts;
-    let (own, others): (Vec<_>, Vec<_>) = verdicts.iter().partition(|it| it.variant == focus.baseline.name);
+    let results = focus.results;
+    let (own, others): (Vec<_>, Vec<_>) = results.verdicts.iter().partition(|it| it.variant == focus.baseline.name);
     let failed: Vec<_> = own.iter().filter(|verdict| !verdict.holds()).collect();
-    let subject = if others.is_empty() { "The scenario" } else { "The baseline" };
-    let finding = match failed.as_slice() {
-        [] if own.is_empty() => None,
-        [] => Some(Tone::Fine.says(format!("{subject} meets every expectation."))),
-        _ => {
-            let all = counted(own.len() as f64, "expectation");
-            let how = failed
-                .iter()
-                .map(|it| format!("{} is {}, and should be {}.", titles::of_verdict(it), got(it), expected(it)));
-            Some(
-                how.take(3)
-                    .fold(Tone::Trouble.says(format!("{subject} fails {} of {all}.", failed.len())), Finding::and),
-            )
+    let subject = if results.variants.len() > 1 { "The baseline" } else { "The scenario" };
+    let finding = match failed.len() {
+        0 if own.is_empty() => return of_variants(&others).map(|sentence| Tone::Neutral.says(sentence)),
+        0 => Tone::Fine.says(format!("{subject} meets its expectations.")),
+        count => {
+            Tone::Trouble.says(format!("{subject} fails {count} of {}.", counted(own.len() as f64, "expectation")))
         }
     };
-    let by_variant = others.chunk_by(|a, b| a.variant == b.variant);
-    let passing: Vec<_> = by_variant.clone().filter(|all| all.iter().all(|verdict| verdict.holds())).collect();
-    let variants = match passing.len() {
-        _ if others.is_empty() => None,
-        0 => Some("No variant meets them all.".to_owned()),
-        count if count == by_variant.count() => Some("Every variant meets them all.".to_owned()),
-        _ => Some(format!("They are all met by {}.", listed(passing.iter().map(|all| all[0].variant.as_str())))),
-    };
-    Some(finding?.and(variants))
+    let how = |it: &&&Verdict| format!("{} is {}, and should be {}.", titles::of_verdict(it), got(it), expected(it));
+    Some(failed.iter().take(3).map(how).fold(finding, Finding::and).and(of_variants(&others)))
+}
+
+/// Which variants meet the expectations that cover them.
+fn of_variants(verdicts: &[&Verdict]) -> Option<String> {
+    let (passing, failing): (Vec<_>, Vec<_>) =
+        verdicts.chunk_by(|a, b| a.variant == b.variant).partition(|all| all.iter().all(|verdict| verdict.holds()));
+    let names = listed(passing.iter().map(|all| all[0].variant.as_str()));
+    match (passing.len(), failing.len()) {
+        (0, 0) => None,
+        (_, 0) => Some("No variant fails an expectation.".to_owned()),
+        (0, _) => Some("No variant that has expectations meets them.".to_owned()),
+        (_, failing) => {
+            Some(format!("Expectations fail in {}, and hold in {names}.", counted(failing as f64, "variant")))
+        }
+    }
 }
 
 fn drift(focus: &Focus) -> Option<Finding> {

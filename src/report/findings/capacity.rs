@@ -3,7 +3,7 @@
 use super::{Finding, Tone, ran_out};
 use crate::metrics::{Metric, Unit};
 use crate::report::focus::Focus;
-use crate::report::titles::{counted, listed};
+use crate::report::titles::{amount_of, counted, listed};
 use crate::report::words::{amount, number};
 
 pub(super) fn all(focus: &Focus) -> Vec<Finding> {
@@ -13,7 +13,9 @@ pub(super) fn all(focus: &Focus) -> Vec<Finding> {
 fn waiting(focus: &Focus) -> Option<Finding> {
     let (baseline, hours) = (focus.baseline, focus.total(Metric::BlockedByCapacity));
     if hours == 0.0 {
-        return (focus.total(Metric::PodsScheduled) > 0.0).then(|| Tone::Fine.says("No Pod waited for a node."));
+        let had_nodes = baseline.figure(None, Metric::HeadroomMin, "pods").is_some();
+        return (had_nodes && focus.total(Metric::PodsScheduled) > 0.0)
+            .then(|| Tone::Fine.says("No Pod waited for a node."));
     }
     let share = |part: f64| amount(part / hours, Unit::Fraction);
     let mut teams: Vec<_> = focus.teams.iter().filter(|team| team.waited > 0.0).collect();
@@ -21,20 +23,37 @@ fn waiting(focus: &Focus) -> Option<Finding> {
     let causes = baseline.figures_of(None, Metric::WaitingByCause).iter();
     let cause = causes.max_by(|a, b| a.statistics.mean.total_cmp(&b.statistics.mean));
     let short = baseline.figures_of(None, Metric::HeadroomMin).iter().filter(|figure| figure.statistics.mean < 0.0);
-    let short = listed(short.map(|it| format!("{} ({})", amount(-it.statistics.mean, it.key.unit()), it.key.resource)));
+    let short = listed(short.map(|it| amount_of(-it.statistics.mean, &it.key.resource)));
     let scattered = focus.total(Metric::Fragmentation);
     let teams = listed(teams.iter().map(|team| format!("{} ({})", team.name, share(team.waited))));
-    let finding = Tone::Trouble
-        .says(format!("Admitted Pods spent {} waiting for a node.", counted(hours, "Pod-hour")))
-        .and(format!("Up to {} waited at once.", number(focus.total(Metric::PendingPeak))))
-        .and((!teams.is_empty()).then(|| format!("The waiting fell on {teams}.")))
-        .and(cause.map(|it| format!("The main cause was {} ({}).", it.key.resource, share(it.statistics.mean))))
-        .and(first_out(focus, Metric::PoolRunsOut).map(|(pool, when)| format!("Pool {pool} first ran out {when}.")))
-        .and((!short.is_empty()).then(|| format!("At the worst, the cluster lacked {short}.")))
-        .and((scattered > 0.0).then(|| {
-            format!("{} of the waiting would go if the free room of all nodes were in one place.", share(scattered))
-        }));
+    let finding =
+        Tone::Trouble
+            .says(format!("Admitted Pods spent {} waiting for a node.", counted(hours, "Pod-hour")))
+            .and(format!("Up to {} waited at once.", number(focus.total(Metric::PendingPeak))))
+            .and((!teams.is_empty()).then(|| format!("The waiting fell on {teams}.")))
+            .and(cause.map(|it| {
+                format!("The main cause was {} ({}).", in_words(&it.key.resource), share(it.statistics.mean))
+            }))
+            .and(first_out(focus, Metric::PoolRunsOut).map(|(pool, when)| format!("Pool {pool} first ran out {when}.")))
+            .and((!short.is_empty()).then(|| format!("At the worst, the cluster lacked {short}.")))
+            .and((scattered > 0.0).then(|| {
+                format!("{} of the waiting would go if the free room of all nodes were in one place.", share(scattered))
+            }));
     Some(finding.and("More quota would not help these Pods.".to_owned()))
+}
+
+fn in_words(cause: &str) -> &str {
+    match cause {
+        "resources" => "that no node had room",
+        "cordon" => "cordoned nodes",
+        "selector" => "node selectors",
+        "ports" => "host ports in use",
+        "volume_zone" => "volumes tied to a zone",
+        "spread" => "topology spread",
+        "storage" => "unbound claims",
+        "gates" => "scheduling gates",
+        other => other,
+    }
 }
 
 fn storage(focus: &Focus) -> Option<Finding> {

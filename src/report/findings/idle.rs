@@ -3,7 +3,7 @@
 use super::{Finding, Tone};
 use crate::metrics::{Metric, Unit};
 use crate::report::focus::{Focus, tightest};
-use crate::report::titles::listed;
+use crate::report::titles::{amount_of, listed};
 use crate::report::words::{amount, number};
 
 /// A quota whose peak use stays under this share is worth naming.
@@ -19,7 +19,7 @@ fn capacity(focus: &Focus) -> Option<Finding> {
     let resource = tightest(baseline.course(None)?)?;
     let idle = amount((1.0 - baseline.mean(None, Metric::Utilisation, resource)?).max(0.0), Unit::Fraction);
     let spare = baseline.mean(None, Metric::HeadroomMin, resource).filter(|&spare| spare > 0.0);
-    let spare = spare.map(|spare| amount(spare, Unit::of_resource(resource)));
+    let spare = spare.map(|spare| amount_of(spare, resource));
     let pools = baseline.figures_of(None, Metric::PoolUtilisation).iter();
     let pools = pools.filter_map(|it| Some((it.key.resource.strip_suffix(resource)?.strip_suffix('/')?, it)));
     let emptiest = pools.clone().min_by(|a, b| a.1.statistics.mean.total_cmp(&b.1.statistics.mean));

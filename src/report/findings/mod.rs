@@ -8,7 +8,9 @@ mod refusals;
 pub(super) use refusals::of_team;
 
 use super::focus::Focus;
-use super::words::moment;
+use super::words::{amount, moment};
+use crate::Time;
+use crate::metrics::Unit;
 use crate::plan::Clock;
 use crate::study::Runway;
 
@@ -54,17 +56,28 @@ impl Finding {
     }
 }
 
-/// The answer to the question asked, then who was blocked and by what, then what stood idle.
+/// The answer to the question asked, then who was blocked and by what, what stood idle, and what the variants change.
 pub(super) fn all(focus: &Focus) -> Vec<Finding> {
-    [answers::all, refusals::all, capacity::all, idle::all].into_iter().flat_map(|find| find(focus)).collect()
+    [answers::all, refusals::all, capacity::all, idle::all, answers::variants]
+        .into_iter()
+        .flat_map(|find| find(focus))
+        .collect()
 }
 
 /// When something first ran out: its median across seeds, or else how rare that was.
 fn ran_out(runway: &Runway, clock: &Clock, seeds: usize) -> String {
-    let on = if clock.start.is_some() { "on " } else { "" };
     match runway.percentiles[1] {
-        Some(time) if seeds == 1 => format!("{on}{}", moment(time, clock)),
-        Some(time) => format!("{on}{} (the median seed)", moment(time, clock)),
+        Some(time) if seeds == 1 || runway.percentiles == [Some(time); 3] => when(time, clock),
+        Some(time) => format!("{} (the median across seeds)", when(time, clock)),
         None => format!("in only {:.0} of {seeds} seeds", (1.0 - runway.never) * seeds as f64),
+    }
+}
+
+/// `on 2027-01-04 06:00`, `after 2.5 days`.
+fn when(time: Time, clock: &Clock) -> String {
+    match clock.start {
+        _ if time == Time::ZERO => "at the very start".to_owned(),
+        Some(_) => format!("on {}", moment(time, clock)),
+        None => format!("after {}", amount(time.seconds(), Unit::Seconds)),
     }
 }

@@ -1,10 +1,11 @@
 //! Who was refused, by what, from when and by how much, and whether more quota would help.
 
-use super::{Finding, Tone, ran_out};
+use super::{Finding, Tone, ran_out, when};
 use crate::metrics::{Metric, Reason, Unit};
 use crate::report::focus::{DENIED, Focus, Obstacle, SUBMITTED, Standing, resource_of, sum};
-use crate::report::titles::{counted, listed};
-use crate::report::words::{amount, moment, number, unseen_risk};
+use crate::report::titles::{amount_of, counted, listed};
+use crate::report::words::{amount, number, unseen_risk};
+use crate::study::Variant;
 
 /// The most teams that get a finding of their own.
 const MOST_TEAMS: usize = 4;
@@ -45,12 +46,17 @@ fn overview(focus: &Focus, teams_refused: usize) -> Finding {
     let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| sum(focus.baseline, None, metrics));
     let seeds = focus.results.seeds.count;
     if teams_refused > 0 {
-        let teams = counted(focus.teams.len() as f64, "team");
+        let who = match focus.teams.len() {
+            1 => "The team".to_owned(),
+            all if all == teams_refused => "Every team".to_owned(),
+            all => format!("{teams_refused} of {}", counted(all as f64, "team")),
+        };
         let unserved = focus.total(Metric::UnservedRate);
-        return Tone::Trouble
-            .says(format!("{teams_refused} of {teams} had requests refused."))
-            .and(format!("In all, {} refused at least once.", share_of(denied, submitted)))
-            .and((unserved > 0.0).then(|| format!("{} were never served.", amount(unserved, Unit::Fraction))));
+        let lost = format!("Refusals and waiting left {} of requests unserved.", amount(unserved, Unit::Fraction));
+        return Tone::Neutral
+            .says(format!("{who} had requests refused."))
+            .and(format!("In all, {} refused at least once.", share_of(focus.baseline, None, denied)))
+            .and((unserved > 0.0).then_some(lost));
     }
     if submitted == 0.0 {
         return Tone::Neutral.says("Nothing was submitted during the run.");
@@ -64,10 +70,14 @@ fn overview(focus: &Focus, teams_refused: usize) -> Finding {
 }
 
 /// `190 of 1,891 requests (10%) were`.
-fn share_of(denied: f64, submitted: f64) -> String {
-    let share = (submitted > 0.0).then(|| format!(" ({})", amount(denied / submitted, Unit::Fraction)));
-    let verb = if denied == 1.0 { "was" } else { "were" };
-    format!("{} of {}{} {verb}", number(denied), counted(submitted, "request"), share.unwrap_or_default())
+fn share_of(variant: &Variant, team: Option<&str>, part: f64) -> String {
+    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| sum(variant, team, metrics));
+    // A ratio of means is a little off the mean of ratios that the tables show, so scale that where it counts the same.
+    let rate =
+        variant.mean(team, Metric::DenialRate, "").filter(|_| sum(variant, team, &[Metric::ObjectsSubmitted]) == 0.0);
+    let share = Some(rate.map_or(part / submitted, |rate| rate * part / denied)).filter(|share| share.is_finite());
+    let share = share.map(|share| format!(" ({})", amount(share, Unit::Fraction))).unwrap_or_default();
+    format!("{} of {}{share} {}", number(part), counted(submitted, "request"), if part == 1.0 { "was" } else { "were" })
 }
 
 /// One finding for the team's quotas, and one for each other rule that refused it.
@@ -79,34 +89,41 @@ fn refusals(focus: &Focus, team: &Standing) -> Vec<Finding> {
 
 fn by_quota(focus: &Focus, team: &Standing, main: &Obstacle, others: &[&Obstacle]) -> Finding {
     let (baseline, key) = (focus.baseline, &main.first.key);
-    let submitted = sum(baseline, Some(team.name), SUBMITTED);
-    let resource = format!("{}/{}", key.quota, key.key);
-    let runway =
-        baseline.runway.iter().find(|it| it.key.team.as_ref() == Some(team.name) && it.key.resource == resource);
-    let when = match runway {
+    let since = match team.runway.iter().find(|it| it.key.resource == format!("{}/{}", key.quota, key.key)) {
         Some(runway) => ran_out(runway, &baseline.clock, focus.results.seeds.count),
-        None => format!("at {}", moment(main.first.first, &baseline.clock)),
+        None => when(main.first.first, &baseline.clock),
     };
     let lacked = amount(main.short_by, Unit::of_resource(&key.key));
-    let others = Some(listed(others.iter().map(|it| format!("{} ({})", it.name(), number(it.objects)))));
-    Tone::Trouble
-        .says(format!("{} is blocked by its quota on {}.", team.name, key.key))
-        .and(format!("{} refused by it.", share_of(main.objects, submitted)))
-        .and(format!("It first ran out {when}, and lacked up to {lacked} for a single request."))
+    let others = Some(listed(others.iter().map(|it| format!("{} ({})", it.name(), counted(it.objects, "request")))));
+    let (tone, tolerated) = match team.is_tolerated {
+        true => (Tone::Neutral, Some("That is within its expectation.".to_owned())),
+        false => (Tone::Trouble, None),
+    };
+    tone.says(format!("{} is blocked by its quota on {}.", team.name, key.key))
+        .and(format!("{} refused by it.", share_of(baseline, Some(team.name), main.objects)))
+        .and(tolerated)
+        .and(format!("The quota first ran out {since}, and fell short by up to {lacked} for a single request."))
         .and(others.filter(|keys| !keys.is_empty()).map(|keys| format!("The team was also refused on {keys}.")))
-        .and(room_for_more(focus, team, resource_of(&key.key)))
+        .and(room_for_more(focus, team, &key.key))
 }
 
-/// Whether the cluster could have taken what a larger quota would let in.
-fn room_for_more(focus: &Focus, team: &Standing, resource: &str) -> Option<String> {
-    let spare = focus.baseline.mean(None, Metric::HeadroomMin, resource)?;
-    let room = amount(spare, Unit::of_resource(resource));
+/// Whether the cluster could have taken what more of a quota key would let in.
+fn room_for_more(focus: &Focus, team: &Standing, key: &str) -> Option<String> {
+    const CAUTION: &str = "so more quota alone may turn refusals into waiting";
+    let (baseline, resource) = (focus.baseline, resource_of(key));
+    let (place, spare) = match key.split_once(".storageclass.storage.k8s.io/") {
+        Some((class, _)) => {
+            (format!("class {class}"), baseline.mean(None, Metric::ClassHeadroomMin, &format!("{class}/{resource}"))?)
+        }
+        None => ("the cluster".to_owned(), baseline.mean(None, Metric::HeadroomMin, resource)?),
+    };
+    let mut waits = [Metric::BlockedByCapacity, Metric::PvcWaitMean].into_iter();
     Some(if spare <= 0.0 {
-        format!("The cluster ran out of {resource} too, so more quota alone may turn refusals into waiting.")
-    } else if team.waited > 0.0 {
-        "Its Pods also waited for nodes, so more quota alone may turn refusals into waiting.".to_owned()
+        format!("At times {place} ran out of {resource} too, {CAUTION}.")
+    } else if waits.any(|wait| baseline.mean(Some(team.name), wait, "") > Some(0.0)) {
+        format!("Some of what was admitted also had to wait, {CAUTION}.")
     } else {
-        format!("At its fullest, the cluster still had {room} ({resource}) to spare.")
+        format!("At its fullest, {place} still had {} to spare.", amount_of(spare, resource))
     })
 }
 

@@ -56,7 +56,7 @@ pub(super) fn variants(focus: &Focus) -> Vec<Block> {
 }
 
 fn change(comparison: &Comparison) -> String {
-    let (change, say) = (&comparison.change, |value| signed(value, comparison.key.unit()));
+    let (change, say) = (&comparison.change, |value| signed(value, comparison.key.unit()).replace('%', " pts"));
     match interval(change.interval, say) {
         _ if change.min == 0.0 && change.max == 0.0 => "no change".to_owned(),
         _ if comparison.is_within_noise() == Some(true) => format!("{}, within noise", say(change.mean)),

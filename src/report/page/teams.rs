@@ -45,7 +45,7 @@ pub(super) fn table(focus: &Focus) -> Vec<Block> {
     let column = |&(metric, resource): &(Metric, &str)| Column {
         meaning: metric.meaning(),
         ..if metric == Metric::Utilisation {
-            format!("Mean use of quota: {resource}")
+            format!("Mean use of quota ({resource})")
         } else {
             titles::of_metric(metric, resource)
         }
