@@ -72,7 +72,7 @@ pub(super) fn check_held(length: usize, place: &Place) -> Result<()> {
         return Ok(());
     }
     Err(place
-        .error(format!("one document or row here is over {} MiB", MOST_HELD >> 20))
+        .error(format!("one document here is over {} MiB", MOST_HELD >> 20))
         .remedy("check that this is the right file; a Kubernetes List or a log can be of any length"))
 }
 

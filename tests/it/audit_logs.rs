@@ -1,11 +1,12 @@
 //! A real cluster's audit log replays what was asked for. `truth.json` was counted from the cluster by other means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quotasim::input::read_text;
 use quotasim::manifest::Body;
 use quotasim::plan::Plan;
 use quotasim::workload::Life;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, project, replay, requests, timetable};
@@ -14,7 +15,7 @@ fn log() -> String {
     read_text(&project("scenarios/recorded/audit.jsonl.gz")).unwrap()
 }
 
-fn truth(key: &str) -> BTreeMap<String, u32> {
+fn truth<T: DeserializeOwned>(key: &str) -> BTreeMap<String, T> {
     let truth: Value = serde_json::from_str(&read_text(&project("tests/data/exports/truth.json")).unwrap()).unwrap();
     serde_json::from_value(truth[key].clone()).unwrap()
 }
@@ -65,7 +66,8 @@ fn a_log_from_the_middle_of_a_clusters_life_finds_what_was_there() {
     let log = log();
     let tail: Vec<_> =
         log.lines().skip_while(|line| !line.contains("\"requestReceivedTimestamp\":\"2027-01-02T13:29:1")).collect();
-    let plan = replay(tail.join("\n"), "").unwrap();
+    let plan = replay(tail.join("\n"), "with_cluster: true").unwrap();
+    assert!(plan.notes.iter().any(|note| note.ends_with("not their limits: ml/production, search/storage")));
     let checkout: Vec<_> = timetable(&plan, 1).into_iter().filter(|line| line.starts_with("checkout/")).collect();
     let count = |words: &str| checkout.iter().filter(|line| line.contains(words)).count();
     // The 6 old replicas that the rollout deletes, 6 new ones, and worker's growth from 2 to 10.
@@ -88,6 +90,22 @@ fn the_log_can_supply_its_cluster_and_the_scenario_overrules_its_classes() {
     let values: Vec<_> =
         plan.objects.iter().filter(is_production).map(|it| it.object.to_value()["value"].clone()).collect();
     assert_eq!(values, [7]);
+}
+
+#[test]
+fn the_quotas_that_deny_in_a_run_are_those_that_did() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.quotasim(&["run", project("scenarios/audit-log.yaml").to_str().unwrap(), "--out", "out"]);
+    assert_eq!(outcome.status, 0, "{outcome:?}");
+    let denials = sandbox.read("out/denials.csv");
+    let rows = denials.lines().map(|line| line.split(',').collect::<Vec<_>>());
+    let denying: BTreeSet<_> = rows
+        .filter(|row| row[0] == "baseline" && row[3] == "quota")
+        .map(|row| format!("{}/{}", row[1], row[4]))
+        .collect();
+    let mut did = truth::<Value>("quota_denials");
+    did.retain(|_, denials| denials["resources"].get("secrets").is_none());
+    assert_eq!(denying, did.into_keys().collect());
 }
 
 #[test]

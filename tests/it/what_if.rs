@@ -34,6 +34,11 @@ fn teams_are_chosen_and_renamed() {
     assert_eq!(played("only: [web], rename: {web: shop}"), ["shop/old 0s ..", "shop/a 1h +4h"]);
     let plan = replay(TRACE, "except: [web]").unwrap();
     assert_eq!((plan.teams.len(), requests(&plan, 1).len()), (1, 2));
+    let is_noted = |keys| {
+        let notes = replay(TRACE.replace("1h,web", "1h,Web"), keys).unwrap().notes;
+        notes.iter().any(|note| note.ends_with("Web and web"))
+    };
+    assert!(is_noted("") && !is_noted("rename: {Web: web}"));
 }
 
 #[test]

@@ -140,7 +140,9 @@ impl Header {
         while let Ok(true) = records.advance() {
             let columns = self.columns.iter().filter(|_| records.line() > self.line);
             for cell in columns.map(|column| records.cell(column.index)) {
-                marks.extend(decimal_mark(cell).filter(|mark| !marks.contains(mark)));
+                if cell.iter().any(|mark| b".,".contains(mark) && !marks.contains(mark)) {
+                    marks.extend(decimal_mark(cell).filter(|mark| !marks.contains(mark)));
+                }
                 orders.extend(day_first(cell).filter(|order| !orders.contains(order)));
             }
         }

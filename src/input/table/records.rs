@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 use simd_csv::{ZeroCopyReader, ZeroCopyReaderBuilder};
 
-use crate::input::file::unreadable;
+use crate::input::file::{MOST_HELD, unreadable};
 use crate::{Place, Result};
 
 /// A reader that stands at one record.
@@ -32,7 +32,7 @@ impl<R: Read> Records<R> {
             .delimiter(separator)
             .flexible(true)
             .has_headers(false)
-            .from_reader(LineFeeds { text: text.chain(&b"\n"[..]), after_return: false });
+            .from_reader(LineFeeds { text: text.chain(&b"\n"[..]), after_return: false, unbroken: 0 });
         Self {
             reader,
             record: Record { text: Vec::new(), cells: Vec::new(), is_plain: true, file, line: 0 },
@@ -143,12 +143,18 @@ fn trim<'a>(text: &'a [u8], range: &mut Range<usize>) -> &'a [u8] {
 struct LineFeeds<R> {
     text: R,
     after_return: bool,
+    /// The bytes since the last read that had a line end.
+    unbroken: u64,
 }
 
 impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let length = self.text.read(buffer)?;
+            self.unbroken = memchr2(b'\n', b'\r', &buffer[..length]).map_or(self.unbroken + length as u64, |_| 0);
+            if self.unbroken > MOST_HELD {
+                return Err(io::Error::other(format!("a line is over {} MiB", MOST_HELD >> 20)));
+            }
             if length == 0 || !self.after_return && memchr(b'\r', &buffer[..length]).is_none() {
                 return Ok(length);
             }

@@ -122,7 +122,7 @@ impl<'a> Row<'a> {
     pub fn span(self, column: &Column) -> Result<Option<Time>> {
         match self.raw(column) {
             [] => Ok(None),
-            cell @ [b'-', ..] => Err(self.blame(column, negative(cell))),
+            cell @ [b'-', _, ..] => Err(self.blame(column, negative(cell))),
             cell => number::span(cell, column).map(Some).map_err(|error| self.blame(column, error)),
         }
     }

@@ -90,7 +90,11 @@ impl Trace {
             false if is_table => csv::read,
             false => history::read_simkube,
         };
-        read(opened, options).map(Self::sorted)
+        let mut trace = read(opened, options)?.sorted();
+        if trace.requests.is_empty() {
+            trace.notes.push(format!("{} holds no requests", path.file_name().unwrap_or_default().display()));
+        }
+        Ok(trace)
     }
 
     fn sorted(mut self) -> Self {

@@ -136,6 +136,9 @@ impl Reader<'_> {
     fn take_refusal(&mut self, event: &Event, kind: Option<Kind>, log: &Log) -> Result<()> {
         let (target, message) = (&event.object_ref, &event.response_status.message);
         let is_for_capacity = CAPACITY_REFUSALS.iter().any(|words| message.contains(words));
+        if self.history.with_cluster {
+            self.history.surroundings.see_denial(&target.namespace, message);
+        }
         // Server-side apply creates with a patch.
         let creates = |&kind: &Kind| {
             target.subresource.is_empty() && (event.verb == "create" || self.history.live(&target.key(kind)).is_none())
@@ -274,18 +277,15 @@ impl Reader<'_> {
     fn take_other(&mut self, event: &Event, log: &Log) -> Result<()> {
         let Target { resource, namespace, name, .. } = &event.object_ref;
         let Some(kind) = kind_of(resource) else { return Ok(()) };
-        if Surroundings::wants(kind, self.history.with_cluster) {
-            let Some(stored) = event.response_object.filter(|_| !event.verb.starts_with("delete")) else {
-                return Ok(());
-            };
-            self.history.surroundings.see(log.place(), parse(stored.get())?)?;
-        } else if Denials::follows(kind) && event.verb == "delete" {
+        if event.verb.starts_with("delete") {
+            self.history.other_deleted(kind);
             self.denials.owner_deleted(self.history, &(namespace.clone(), kind.into(), name.clone()), self.now);
-        } else if Denials::follows(kind)
-            && event.verb != "deletecollection"
-            && let Some(stored) = event.response_object
-        {
-            self.denials.owner_seen(self.history, kind, &parse(stored.get())?, self.now);
+        } else if let Some(stored) = event.response_object {
+            if Surroundings::wants(kind, self.history.with_cluster) {
+                self.history.surroundings.see(log.place(), parse(stored.get())?)?;
+            } else if Denials::follows(kind) {
+                self.denials.owner_seen(self.history, kind, &parse(stored.get())?, self.now);
+            }
         }
         Ok(())
     }

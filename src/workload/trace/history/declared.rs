@@ -64,6 +64,8 @@ impl Declared {
             self.0.retain(|(_, namespace, _), _| *namespace != name);
             let inside = history.latest.iter().filter(|(key, _)| key.namespace == name);
             inside.for_each(|(_, &index)| _ = history.entries[index].ended.get_or_insert(time));
+        } else {
+            history.other_deleted(&kind);
         }
     }
 

@@ -181,6 +181,13 @@ impl History {
         }
     }
 
+    /// Takes in the deletion of something that is no request.
+    fn other_deleted(&mut self, kind: &str) {
+        if Surroundings::wants(kind, self.with_cluster) {
+            self.caveat(&format!("{kind} deletions in a recording, which are not replayed"));
+        }
+    }
+
     fn caveat(&mut self, what: &str) {
         *self.caveats.entry(what.into()).or_default() += 1;
     }

@@ -24,6 +24,8 @@ pub(crate) struct Surroundings {
     inferred: BTreeMap<(&'static str, Name), Object>,
     /// Quotas and LimitRanges that changed later.
     changed: BTreeSet<String>,
+    /// The namespace and name of each quota that denied something.
+    denying: BTreeSet<(Name, Name)>,
 }
 
 impl Surroundings {
@@ -70,6 +72,12 @@ impl Surroundings {
         self.infer(RUNTIME, &stored.runtime_class_name, false, Body::RuntimeClass(class.into()));
     }
 
+    /// Learns from the message of a denial which quota gave it.
+    pub(super) fn see_denial(&mut self, namespace: &Name, message: &str) {
+        let quota = message.split_once("exceeded quota: ").and_then(|(_, rest)| rest.split_once(','));
+        self.denying.extend(quota.map(|(name, _)| (namespace.clone(), name.into())));
+    }
+
     /// Learns that claims which name no class get this one.
     pub(super) fn see_default_storage(&mut self, name: &Name) {
         self.infer(STORAGE, name, true, storage_class());
@@ -104,6 +112,14 @@ impl Surroundings {
         for ((kind, name), object) in self.inferred {
             let manifest = || Manifest { place: file.clone(), object: Arc::new(object) };
             self.objects.entry((kind.into(), Name::default(), name)).or_insert_with(manifest);
+        }
+        let is_seen = |(team, name): &(Name, Name)| {
+            self.objects.contains_key(&("ResourceQuota".into(), team.clone(), name.clone()))
+        };
+        let unseen: Vec<_> =
+            self.denying.iter().filter(|it| !is_seen(it)).map(|(team, name)| format!("{team}/{name}")).collect();
+        if !unseen.is_empty() {
+            notes.push(format!("a log shows the denials of these quotas and not their limits: {}", unseen.join(", ")));
         }
         if !self.changed.is_empty() {
             let changed: Vec<_> = self.changed.into_iter().collect();

@@ -1,0 +1,146 @@
+//! Plays a replay for one seed.
+
+use super::Replay;
+use crate::Time;
+use crate::plan::Clock;
+use crate::random::Stream;
+use crate::workload::trace::{ALREADY_THERE, Request, TICK};
+use crate::workload::{Arrival, Life};
+
+impl Replay {
+    /// The arrivals inside a run, in time order.
+    pub fn arrivals(&self, seed: u64, clock: &Clock) -> Replayed<'_> {
+        let origin = self.origin(clock.start);
+        let end = if clock.includes_end { clock.duration + TICK } else { clock.duration };
+        Replayed {
+            replay: self,
+            requests: self.trace.requests[..self.trace.index_at(self.from)].iter(),
+            shift: Time::ZERO - origin,
+            recording_begins: self.trace.beginning().min(self.from) - origin,
+            opening: self.from - origin,
+            earliest: if self.is_cut { (self.from - origin).max(Time::ZERO) } else { Time::ZERO },
+            end: end.min(self.last_arrival(clock.start) + TICK),
+            makes_copies: self.scale != 1.0 || self.laps > 1 || self.is_random(),
+            replaced_after: None,
+            parts: 0,
+            copying: None,
+            stream: Stream::new(seed, &["workload", &self.name, "resample"]),
+        }
+    }
+
+    /// How many times a request is made. The golden ratio spreads the odd copies evenly over any pattern of rows,
+    /// and a larger scale keeps those of a smaller.
+    fn copies(&self, serial: u32) -> u32 {
+        let rank = f64::from(serial.wrapping_add(1).wrapping_mul(0x9e37_79b9)) / 4_294_967_296.0;
+        (self.scale + rank) as u32
+    }
+}
+
+/// The arrivals of a [`Replay`]. It plays what came before the window, then one part after another: a lap of the
+/// whole window, or a block drawn from it.
+#[derive(Clone, Debug)]
+pub struct Replayed<'a> {
+    replay: &'a Replay,
+    /// What is left of the current part, and what to add to its times.
+    requests: std::slice::Iter<'a, Request>,
+    shift: Time,
+    /// On the run's clock: when the recording and the window begin, the earliest arrival, and the instant after the last.
+    recording_begins: Time,
+    opening: Time,
+    earliest: Time,
+    end: Time,
+    /// How long a request with no recorded end stays, if a later lap will make it again.
+    replaced_after: Option<Time>,
+    parts: u32,
+    makes_copies: bool,
+    /// An arrival, and how many more copies of it to make.
+    copying: Option<(Arrival, u32)>,
+    stream: Stream,
+}
+
+impl Replayed<'_> {
+    #[cold]
+    fn begin_part(&mut self) -> Option<()> {
+        let Replay { trace, from, to, last, period, laps, block, .. } = self.replay;
+        let start = block.unwrap_or(*period) * self.parts.into();
+        let last_lap = *period * (i64::from(*laps) - 1);
+        if start > last_lap + *last || self.opening + start >= self.end {
+            return None;
+        }
+        let (from, to) = block.map_or((*from, *to), |block| {
+            let from = *from + block * self.stream.below(self.replay.whole_blocks(block)).into();
+            (from, (from + block).min(*to))
+        });
+        self.requests = trace.requests[trace.index_at(from)..trace.index_at(to)].iter();
+        self.shift = self.opening + start - from;
+        self.replaced_after = (start < last_lap).then_some(*period);
+        self.parts = self.parts.checked_add(1)?;
+        Some(())
+    }
+
+    /// The request on the run's clock, unless it is over before the replay begins.
+    #[inline]
+    fn place(&self, recorded: Arrival) -> Option<Arrival> {
+        let asked = recorded.time + self.shift;
+        let time = asked.max(self.earliest);
+        let late = if recorded.time == ALREADY_THERE { time - self.recording_begins.min(time) } else { time - asked };
+        let (life, left) = match recorded.life {
+            Life::Runs(span) => (Life::Runs(span - late), span - late),
+            Life::Until(Time::NEVER) => {
+                let end = self.replaced_after.map_or(Time::NEVER, |period| asked + period);
+                (Life::Until(end), end - time)
+            }
+            Life::Until(end) => (Life::Until(end + self.shift), end + self.shift - time),
+        };
+        let is_there = left > Time::ZERO || left == Time::ZERO && late == Time::ZERO;
+        is_there.then_some(Arrival { time, life, ..recorded })
+    }
+
+    /// The next request that is replayed, with the serial number that it was recorded with.
+    #[inline]
+    fn next_request(&mut self) -> Option<Arrival> {
+        loop {
+            let Some(request) = self.requests.next() else {
+                self.begin_part()?;
+                continue;
+            };
+            let Some(blueprint) = self.replay.kept[request.blueprint as usize] else { continue };
+            if self.replay.held.get(request.serial as usize) == Some(&true) {
+                continue;
+            }
+            if let Some(arrival) = self.place(self.replay.trace.arrival(request)) {
+                return (arrival.time < self.end).then_some(Arrival { blueprint, ..arrival });
+            }
+        }
+    }
+
+    fn next_copy(&mut self) -> Option<Arrival> {
+        loop {
+            match &mut self.copying {
+                Some((arrival, left @ 1..)) => {
+                    *left -= 1;
+                    let count = self.replay.trace.requests.len() as u64;
+                    let per_part = self.replay.scale.ceil() as u64;
+                    let nth = self.replay.copies(arrival.serial) - 1 - *left;
+                    let copy = u64::from(self.parts.saturating_sub(1)) * per_part + u64::from(nth);
+                    // Serial numbers only give names, which begin again when the numbers run out.
+                    let serial = arrival.serial + (copy % ((1 << 32) / count) * count) as u32;
+                    return Some(Arrival { serial, ..*arrival });
+                }
+                _ => {
+                    let arrival = self.next_request()?;
+                    self.copying = Some((arrival, self.replay.copies(arrival.serial)));
+                }
+            }
+        }
+    }
+}
+
+impl Iterator for Replayed<'_> {
+    type Item = Arrival;
+
+    #[inline]
+    fn next(&mut self) -> Option<Arrival> {
+        if self.makes_copies { self.next_copy() } else { self.next_request() }
+    }
+}
