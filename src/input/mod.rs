@@ -13,4 +13,5 @@ pub use file::{open, read_text};
 pub(crate) use table::GUARDED;
 pub use table::{Column, Mapping, Moment, Row, Source, Table};
 pub use tree::Node;
+pub(crate) use tree::composed;
 pub use values::FromNode;

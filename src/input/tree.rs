@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value as Json;
 use serde_saphyr::Spanned;
 use smol_str::ToSmolStr;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{read_text, yaml_error, yaml_options};
 use crate::{Error, Name, Place, Result};
@@ -261,6 +262,11 @@ impl fmt::Display for Node {
     }
 }
 
+/// A name with its accents in one form, as tables give it, so that names which look the same are the same.
+pub(crate) fn composed(name: &str) -> Name {
+    name.nfc().collect()
+}
+
 /// What the parser gives: values with the lines of their keys.
 enum Written {
     Leaf(Value),
@@ -333,7 +339,7 @@ impl<'de> de::Visitor<'de> for Visitor {
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Written, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, value)) = map.next_entry::<Spanned<Name>, Written>()? {
-            entries.push((key.value, key.defined.line(), value));
+            entries.push((composed(&key.value), key.defined.line(), value));
         }
         Ok(Written::Map(entries))
     }

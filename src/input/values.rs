@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::Node;
+use super::{Node, composed};
 use crate::time::Rate;
 use crate::{Error, Name, Quantity, Result, Time};
 
@@ -81,7 +81,7 @@ impl FromNode for Node {
 
 impl FromNode for Name {
     fn from_node(node: &Node) -> Result<Self> {
-        node.text().map(Self::from)
+        node.text().map(composed)
     }
 }
 

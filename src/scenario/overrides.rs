@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::merge::{drop_rivals, merge};
 use super::paths::{expand, find, has_wildcard, resolve, split};
-use crate::input::Node;
+use crate::input::{Node, composed};
 use crate::{Error, Name, Place, Result};
 
 /// Sections that hold for a whole study.
@@ -22,7 +22,7 @@ pub struct Override {
 impl Override {
     /// Gives `path` a value.
     pub fn new(path: &str, value: Node) -> Self {
-        Self { path: path.trim().to_owned(), value }
+        Self { path: composed(path.trim()).into(), value }
     }
 
     /// Reads `PATH=VALUE`, where the value is YAML.

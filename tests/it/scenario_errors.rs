@@ -25,6 +25,7 @@ fn faults_in_the_cluster() {
         ("start: 04/01/2027", "is not a date"),
         ("extends: scenario.yaml", "extends itself"),
         ("manifests: [cluster/*.yaml]", "there is no file"),
+        ("manifests: {apiVersion: v1, kind: Resourcequota}", "did you mean `ResourceQuota`?"),
         ("nodes: [a, b]", "expected keys and values, found a list"),
         ("nodes: {a: {cpu: 4}}", "`count` is missing"),
         ("nodes: {a: {count: 1.5}}", "not a whole number"),
@@ -111,6 +112,28 @@ fn validate_also_checks_objects_and_expectations_and_writes_nothing() {
         let sandbox = Sandbox::with(&format!("duration: 1d\n{line}"));
         sandbox.refuses("validate scenario.yaml", cause);
         assert_eq!(sandbox.files("").len(), 1);
+    }
+}
+
+#[test]
+fn an_empty_export_is_refused() {
+    let sandbox = Sandbox::with("{duration: 1d, manifests: snapshot.yaml}");
+    sandbox.write("snapshot.yaml", "");
+    sandbox.refuses("validate scenario.yaml", "snapshot.yaml: there are no objects in it");
+}
+
+#[test]
+fn faults_in_tables() {
+    for (section, table, cause) in [
+        ("nodes: {a: {file: t.csv}}", "name,cpu,memory\na,,1Gi\n", "t.csv:2: column `cpu`: the cell is empty"),
+        ("nodes: {a: {file: t.csv}}", "name,cpu\na,1\na,2\n", "t.csv:3: node `a` is listed twice"),
+        ("nodes: {a: {file: t.csv}}", "name,cpu\n", "the table has no nodes"),
+        ("quotas: {file: t.csv}", "namespace,pods\na,1\na,2\n", "t.csv:3: team `a` is listed twice"),
+        ("quotas: {file: t.csv}", "namespace,requests.memory\na,20\n", "would be bytes"),
+    ] {
+        let sandbox = Sandbox::with(&format!("duration: 1d\n{section}"));
+        sandbox.write("t.csv", table);
+        sandbox.refuses("validate scenario.yaml", cause);
     }
 }
 

@@ -172,3 +172,10 @@ fn retries_are_fixed_or_back_off() {
     assert_eq!(of("{retry: 1h}"), Some((3600.0, 1.0, 86_400.0)));
     assert_eq!(of("{retry: {delay: 5s, factor: 3, give_up: 1m}}"), Some((5.0, 3.0, 60.0)));
 }
+
+#[test]
+fn a_name_is_the_same_however_its_accents_are_encoded() {
+    let workload = "{team: caf\u{e9}, arrivals: {at: 0}, pod: {}}";
+    let plan = plan(&format!("{{duration: 1d, teams: {{cafe\u{301}: }}, workloads: {{w: {workload}}}}}"));
+    assert_eq!(plan.teams[0].name, plan.workloads[0].blueprints()[0].team);
+}

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use crate::Result;
+use super::BUILT_IN;
+use crate::error::nearest;
 use crate::input::Node;
-use crate::manifest::Manifest;
+use crate::manifest::{Body, Manifest};
 use crate::scenario::files::{Files, missing};
+use crate::{Error, Place, Result};
 
 pub(super) fn read(tree: &Node, files: &Files) -> Result<Vec<Manifest>> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -21,10 +23,26 @@ pub(super) fn read(tree: &Node, files: &Files) -> Result<Vec<Manifest>> {
             continue;
         }
         for path in paths(item)?.iter().filter(|path| seen.insert(real(path))) {
-            manifests.extend_from_slice(&files.read(path, String::new(), Manifest::read_all)?);
+            let objects = files.read(path, String::new(), Manifest::read_all)?;
+            // Among a folder's files an empty one is usual, as Helm writes them.
+            if objects.is_empty() && *path == item.path()? {
+                return Err(Place::file(path).error("there are no objects in it").remedy("export it again"));
+            }
+            manifests.extend_from_slice(&objects);
         }
     }
+    manifests.iter().try_for_each(check_kind)?;
     Ok(manifests)
+}
+
+/// A misspelt built-in kind would pass for a custom one, and be left out of the cluster.
+fn check_kind(Manifest { place, object }: &Manifest) -> Result<()> {
+    let kinds = || BUILT_IN.iter().filter(|(group, ..)| *group == object.group()).map(|&(_, name, _)| name);
+    let is_known = !matches!(object.body, Body::Other {}) || kinds().any(|name| object.kind == name);
+    if is_known || nearest(&object.kind, &kinds().collect::<Vec<_>>()).is_none() {
+        return Ok(());
+    }
+    Err(Error::unknown("kind", &object.kind, kinds()).at(place))
 }
 
 /// The files that an item names, in the order of their names.

@@ -14,6 +14,9 @@ use crate::manifest::{Body, Kind, Manifest};
 use crate::plan::Member;
 use crate::{Name, Result};
 
+/// Each built-in kind, after its group and its name.
+static BUILT_IN: LazyLock<Vec<(&str, &str, Kind)>> = LazyLock::new(|| Kind::built_in().collect());
+
 /// A scenario's tree, with everything imported and some overrides applied.
 #[derive(Clone, Debug)]
 pub(super) struct Draft {
@@ -96,12 +99,12 @@ fn add_names(tree: &mut Node, manifests: &[Manifest], files: &Files) -> Result<(
 
 /// The team that an object is, or belongs to.
 pub(super) fn team_of(Manifest { object, .. }: &Manifest) -> Option<&str> {
-    static CLUSTER_WIDE: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
-        Kind::built_in().filter(|(.., kind)| !kind.namespaced).map(|(group, name, _)| (group, name)).collect()
-    });
+    let is_cluster_wide = || {
+        BUILT_IN.iter().any(|(group, name, kind)| !kind.namespaced && object.kind == *name && object.group() == *group)
+    };
     match object.metadata.namespace.as_str() {
         _ if matches!(object.body, Body::Namespace(_)) => Some(&object.metadata.name),
-        "" if CLUSTER_WIDE.contains(&(object.group(), &object.kind)) => None,
+        "" if is_cluster_wide() => None,
         "" => Some("default"),
         namespace => Some(namespace),
     }

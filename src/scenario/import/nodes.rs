@@ -10,8 +10,8 @@ use smol_str::format_smolstr;
 use super::Imported;
 use crate::input::{Column, Mapping, Node, Row, Table};
 use crate::manifest::{
-    Body, EPHEMERAL_STORAGE, HOSTNAME_LABEL, Labels, MEMORY, Manifest, PODS, ResourceList, Taint, ZONE_LABEL, is_bytes,
-    is_container_resource,
+    Body, CPU, EPHEMERAL_STORAGE, HOSTNAME_LABEL, Labels, MEMORY, Manifest, PODS, ResourceList, Taint, ZONE_LABEL,
+    is_bytes, is_container_resource,
 };
 use crate::plan::Member;
 use crate::scenario::files::{Files, existing};
@@ -216,6 +216,7 @@ impl Shape {
 fn read_cell(row: Row<'_>, column: &Column, shape: &mut Shape, name: &mut Name) -> Result<()> {
     let (text, blame) = (row.text(column)?, |error: Error| row.blame(column, error));
     match column.name() {
+        CPU | MEMORY if text.is_empty() => return Err(blame(Error::new("the cell is empty").remedy("fill it in"))),
         _ if text.is_empty() => {}
         "name" => *name = text.into(),
         "pool" => shape.pool = Some(text.into()),

@@ -97,5 +97,9 @@ fn read_table(path: &Path, mapping: &Mapping) -> Result<Limits> {
             return Err(row.place().error(format!("team `{team}` is listed twice")).remedy("keep one row a team"));
         }
     }
+    if limits.teams.is_empty() {
+        limits.note =
+            Some(format!("{} has no rows, so it sets no quota", path.file_name().unwrap_or_default().display()));
+    }
     Ok(limits)
 }
