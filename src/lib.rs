@@ -4,6 +4,7 @@ mod admission;
 mod api;
 pub mod cli;
 mod cluster;
+mod controller;
 pub mod engine;
 mod error;
 pub mod input;

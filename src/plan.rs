@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::manifest::{Body, Container, Labels, LimitedResource, Manifest, Metadata, QuotaSpec, ResourceList, Taint};
-use crate::workload::Workload;
+use crate::workload::{Distribution, Workload};
 use crate::{Name, Place, Quantity, Time};
 
 /// One variant of a scenario.
@@ -21,6 +21,8 @@ pub struct Plan {
     pub objects: Vec<Manifest>,
     /// The demand, in the order written.
     pub workloads: Vec<Workload>,
+    /// What the scenario says of controllers that their manifests cannot. Later entries go over earlier ones.
+    pub behaviours: Vec<Behaviour>,
     /// What may be used only under a quota.
     pub limited: Vec<LimitedResource>,
     /// Whether the scheduler packs nodes (MostAllocated) instead of spreading load (LeastAllocated).
@@ -134,4 +136,33 @@ pub struct Team {
     pub injected: Vec<Container>,
     /// Init containers, sidecars among them, that a webhook adds to each of its Pods.
     pub injected_init: Vec<Container>,
+}
+
+/// How the Pods of some controllers behave. What is `None` is left to other entries, or else to the default.
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    /// Where it was written.
+    pub place: Place,
+    /// Which controllers it is about.
+    pub target: Target,
+    /// The time from a Pod's placement to its readiness.
+    pub startup: Option<Time>,
+    /// The time that a Pod takes to stop, if less than its grace period.
+    pub shutdown: Option<Time>,
+    /// How many seconds each Pod of a Job runs.
+    pub run_time: Option<Distribution>,
+    /// The share of a Job's Pods that fail.
+    pub failure_rate: Option<f64>,
+}
+
+/// Some objects, as `team/Kind/name` with `*` for any text.
+#[derive(Clone, Debug)]
+pub struct Target(pub glob::Pattern);
+
+impl Target {
+    /// Whether it takes in this object. Letter case does not matter.
+    pub fn covers(&self, team: &str, kind: &str, name: &str) -> bool {
+        let options = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        self.0.matches_with(&format!("{team}/{kind}/{name}"), options)
+    }
 }

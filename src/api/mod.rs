@@ -14,6 +14,7 @@ pub(crate) use restore::rank;
 pub(crate) use store::Key;
 pub(crate) use verbs::{Outcome, Part, Rejection};
 
+use crate::controller::Controllers;
 use crate::world::{Timer, World};
 use store::Store;
 
@@ -21,6 +22,7 @@ use store::Store;
 #[derive(Clone)]
 pub(crate) struct ControlPlane {
     pub world: World,
+    pub controllers: Controllers,
     store: Store,
     /// Whether a namespace must be created, and a kind defined, before it is used.
     pub is_strict: bool,
@@ -28,7 +30,7 @@ pub(crate) struct ControlPlane {
 
 impl ControlPlane {
     pub fn new(world: World) -> Self {
-        Self { world, store: Store::default(), is_strict: false }
+        Self { world, controllers: Controllers::default(), store: Store::default(), is_strict: false }
     }
 
     /// Acts on a timer, or hands it back if it is the engine's.
@@ -40,9 +42,24 @@ impl ControlPlane {
     /// Lets everything react to the latest changes, unless more room is about to be freed at this same instant.
     #[inline]
     pub fn react(&mut self) {
-        let world = &mut self.world;
-        if world.has_news() && !world.calendar.frees_more_at(world.now()) {
-            world.settle();
+        if self.world.has_news() || Controllers::have_news(&self.world) {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        while !self.world.calendar.frees_more_at(self.world.now()) {
+            self.world.settle();
+            if !Controllers::have_news(&self.world) {
+                return;
+            }
+            self.controllers.step(&mut self.world);
+            while let Some((job, team, name)) = self.controllers.expired.pop() {
+                // A Job that a CronJob made has no entry.
+                if self.delete(&Key { resource: "jobs.batch".into(), team: Some(team), name }).is_err() {
+                    self.controllers.delete(&mut self.world, job);
+                }
+            }
         }
     }
 }

@@ -40,6 +40,7 @@ impl ControlPlane {
         };
         let id = self.add_pod(key, Arc::new(object), profile, &self.world.ask());
         self.world.launch(id);
+        self.controllers.offer_orphan(&mut self.world, id);
         Ok(())
     }
 
@@ -106,6 +107,21 @@ impl ControlPlane {
             pod.spec.node_name = self.world.cluster.nodes[node].name.clone();
         }
         pod.status.phase = phase(self.world.cluster.pods[id].state, pod.status.phase);
+    }
+
+    /// The entry for a Pod that a controller made.
+    pub(super) fn unnamed_pod(&self, key: &Key) -> Option<Entry> {
+        let (cluster, (prefix, serial)) = (&self.world.cluster, key.name.rsplit_once('-')?);
+        let serial: u32 = serial.parse().ok()?;
+        let mut siblings =
+            cluster.owners.iter().filter(|(_, owner)| owner.prefix == prefix).flat_map(|(_, owner)| &owner.pods);
+        let &id = siblings
+            .find(|&&pod| cluster.pods[pod].serial == serial && Some(cluster.profile_of(pod).team) == key.team)?;
+        let PodTemplate { metadata, spec } = PodTemplate::clone(&cluster.profile_of(id).pod);
+        let mut object =
+            Object::new("v1", "Pod", "", &key.name, Body::Pod(Box::new(Pod { spec, status: PodStatus::default() })));
+        object.metadata.labels = metadata.labels;
+        Some(Entry::new(Arc::new(object), Handle::Pod(id, cluster.pods[id].ticket)))
     }
 
     /// A Pod's phase, which is what its status was last set to unless the Pod has moved on.

@@ -9,6 +9,7 @@ use super::pods::profile_of;
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, Rejection};
 use crate::admission::quota::counted_resource;
+use crate::controller::Heirs;
 use crate::manifest::{Body, Manifest, Object};
 use crate::world::Ask;
 use crate::{Name, Quantity, Result, Time};
@@ -46,9 +47,9 @@ impl ControlPlane {
     pub fn restore<'a>(&mut self, manifests: impl IntoIterator<Item = &'a Manifest>) -> Result<()> {
         let mut manifests: Vec<&Manifest> = manifests.into_iter().collect();
         manifests.sort_by_key(|manifest| order(&manifest.object));
-        let (mut dumped, mut quotas) = (FxHashSet::default(), Vec::new());
+        let (mut dumped, mut quotas, mut heirs) = (FxHashSet::default(), Vec::new(), Heirs::default());
         for Manifest { place, object } in manifests {
-            let key = self.restore_one(object).map_err(|rejection| {
+            let key = self.restore_one(object, &mut heirs).map_err(|rejection| {
                 place
                     .error(rejection.message)
                     .remedy("correct it; `kubectl apply --dry-run=server` would refuse it too")
@@ -58,11 +59,12 @@ impl ControlPlane {
                 dumped.insert(key.resource);
             }
         }
+        self.controllers.infer_run_times(&mut self.world, heirs);
         quotas.iter().for_each(|key| self.trust_recorded_use(key, &dumped));
         Ok(())
     }
 
-    fn restore_one(&mut self, object: &Arc<Object>) -> Result<Key, Rejection> {
+    fn restore_one(&mut self, object: &Arc<Object>, heirs: &mut Heirs) -> Result<Key, Rejection> {
         let key = self.key_of(object)?;
         let ask = Ask { counted: false, ..self.world.ask() };
         match (&object.body, key.team) {
@@ -72,6 +74,7 @@ impl ControlPlane {
                 self.world.note_unsimulated(&pod.spec);
                 let profile = profile_of(&mut self.world, team, &object.metadata, &pod.spec, &pod.status, None);
                 let id = self.add_pod(&key, object.clone(), profile, &ask);
+                self.controllers.restore_pod(&mut self.world, id, object, heirs);
                 if pod.status.phase.is_finished() {
                     self.world.finish_pod(id, pod.status.phase);
                     self.world.cluster.pods[id].node = self.world.cluster.nodes.find(&pod.spec.node_name);
@@ -91,6 +94,7 @@ impl ControlPlane {
                     Entry::new(object.clone(), Handle::Claim(id, self.world.storage.claims[id].ticket)),
                 );
             }
+            (_, Some(team)) if self.controllers.restore_child(&mut self.world, team, object, heirs) => {}
             _ => {
                 let mut object = object.clone();
                 if !object.exists() || matches!(object.body, Body::Quota(_)) {

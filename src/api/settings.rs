@@ -6,6 +6,7 @@ use super::ControlPlane;
 use super::store::{Entry, Handle, Key};
 use crate::admission::{Refusal, limit_range, validation};
 use crate::cluster::{Node, NodeId, NodeState};
+use crate::controller;
 use crate::manifest::*;
 use crate::storage::Volume;
 
@@ -41,7 +42,7 @@ impl ControlPlane {
                 )),
                 _ => Ok(()),
             },
-            _ => Ok(()),
+            (body, old) => controller::validate(body, old),
         }
     }
 
@@ -65,6 +66,9 @@ impl ControlPlane {
             }
             (Body::RuntimeClass(class), _) => {
                 _ = world.rules.runtimes_mut().insert(name.clone(), RuntimeClass::clone(class))
+            }
+            (body, Some(team)) if controller::is_controller(body) => {
+                return Handle::Controller(self.controllers.put(world, team, name, object));
             }
             (Body::Definition(definition), _) => self.store.define(&definition.spec),
             (Body::Namespace(_), _) => self.install_namespace(metadata),
@@ -92,6 +96,7 @@ impl ControlPlane {
         let (world, name) = (&mut self.world, &key.name);
         match (&entry.object.body, key.team, entry.handle) {
             (_, _, Handle::Quota(quota)) => world.set_quota(quota, None),
+            (_, _, Handle::Controller(id)) => self.controllers.delete(world, id),
             (Body::LimitRange(_), Some(team), _) => _ = world.rules.team_mut(team).limit_ranges.remove(name),
             (Body::Service(_), Some(team), _) => world.scheduler.set_service(team, name, &Labels::new()),
             (Body::Budget(_), Some(team), _) => world.scheduler.budgets.set(team, name, None),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Name;
 use crate::admission::quota::QuotaId;
-use crate::cluster::{ClaimId, PodId, TariffId, TeamId};
+use crate::cluster::{ClaimId, OwnerId, PodId, TariffId, TeamId};
 use crate::manifest::{DefinitionSpec, Kind, Object};
 
 static BUILT_IN: LazyLock<FxHashMap<(Name, Name), Kind>> =
@@ -28,6 +28,7 @@ pub(super) enum Handle {
     Pod(PodId, u32),
     Claim(ClaimId, u32),
     Quota(QuotaId),
+    Controller(OwnerId),
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde_json::Value;
 use smol_str::format_smolstr;
@@ -11,6 +12,7 @@ use super::{ControlPlane, patch};
 use crate::admission::quota::{Denial, Usage, counted_resource};
 use crate::admission::{Refusal, validation};
 use crate::cluster::{TariffId, TeamId};
+use crate::controller::Identity;
 use crate::manifest::{Body, Object};
 use crate::metrics::{Asked, Reason};
 use crate::size::Size;
@@ -19,6 +21,9 @@ use crate::{Error, Name};
 /// What every namespace is given, and gets back if it is deleted.
 const FURNITURE: [(&str, &str, &str); 2] =
     [("ConfigMap", "configmaps", "kube-root-ca.crt"), ("ServiceAccount", "serviceaccounts", "default")];
+
+/// Kinds that controllers make beside Pods and claims.
+const UNSIMULATED: [&str; 3] = ["endpoints", "endpointslices.discovery.k8s.io", "controllerrevisions.apps"];
 
 /// An answer other than success.
 #[derive(Clone, Debug)]
@@ -102,13 +107,44 @@ impl ControlPlane {
         counted_resource(key).is_some_and(|resource| !key.starts_with("count/") || self.store.is_countable(resource))
     }
 
+    /// A warning for each quota key that limits nothing, on a cluster or here.
+    pub fn unenforced_keys(&self) -> Vec<String> {
+        let (cluster, ledger) = (&self.world.cluster, &self.world.ledger);
+        let mut warnings = IndexMap::new();
+        for line in ledger.lines.values().filter(|line| line.in_force) {
+            warnings.entry(&line.key).or_insert_with(|| {
+                let why = match line.key.strip_prefix("count/") {
+                    Some(resource) if UNSIMULATED.contains(&resource) => "the controllers that make those objects are not simulated",
+                    _ if self.tracks(&line.key) => return None,
+                    Some(_) => "no such kind is known, and Kubernetes accepts the key without enforcing it",
+                    None => "Kubernetes accepts that key and never enforces it; for a device, use `requests.` before its name",
+                };
+                let quota = &ledger.quotas[line.quota];
+                Some(format!("The quota {}/{} sets `{}`, but {why}.", cluster.teams[*quota.teams.first()?].name, quota.name, line.key))
+            });
+        }
+        warnings.into_values().flatten().collect()
+    }
+
+    /// Whether a controller was created or changed by a request, and not only seen in an export.
+    pub fn was_given(&self, identity: &Identity) -> bool {
+        let kind = ["apps", "batch", ""].into_iter().find_map(|group| self.store.kind(group, &identity.kind));
+        let key = kind.map(|kind| Key {
+            resource: kind.resource.clone(),
+            team: Some(identity.team),
+            name: identity.name.clone(),
+        });
+        key.and_then(|key| self.store.entries.get(&key))
+            .is_some_and(|entry| entry.applied.is_some() || !entry.object.exists())
+    }
+
     pub fn create(&mut self, object: &Arc<Object>) -> Result<Key, Rejection> {
         let mut key = self.key_of(object)?;
         if key.name.is_empty() && !object.metadata.generate_name.is_empty() {
             self.store.generated += 1;
             key.name = format_smolstr!("{}{:05}", object.metadata.generate_name, self.store.generated);
         }
-        let is_duplicate = self.entry(&key).is_some();
+        let is_duplicate = self.stored(&key).is_some();
         let what = match object.body {
             Body::Pod(_) => Some(Asked::Pod),
             Body::Claim(_) => Some(Asked::Claim),
@@ -133,7 +169,7 @@ impl ControlPlane {
     /// Creates an object, or brings the existing one in line with it, as `kubectl apply` does.
     pub fn apply(&mut self, object: &Arc<Object>) -> Result<Outcome, Rejection> {
         let key = self.key_of(object)?;
-        let (key, outcome) = match self.entry(&key) {
+        let (key, outcome) = match self.stored(&key) {
             None => (self.create(object)?, Outcome::Created),
             Some(entry) if entry.applied.as_ref() == Some(object) => return Ok(Outcome::Unchanged),
             Some(entry) => {
@@ -239,16 +275,21 @@ impl ControlPlane {
 
     /// The entry of an object that exists, also of one that was never given by name.
     pub(super) fn entry(&mut self, key: &Key) -> Option<Entry> {
+        self.stored(key).or_else(|| self.keep(key, self.unnamed_pod(key).filter(|_| key.resource == "pods")))
+    }
+
+    /// The same, short of searching for a Pod whose name was generated.
+    fn stored(&mut self, key: &Key) -> Option<Entry> {
         let is_there = |entry: &&Entry| match entry.handle {
             Handle::Pod(pod, ticket) => self.world.has_pod(pod, ticket),
             Handle::Claim(claim, ticket) => self.world.has_claim(claim, ticket),
             _ => true,
         };
-        self.store.entries.get(key).filter(is_there).cloned().or_else(|| {
-            let entry = self.unnamed(key)?;
-            self.store.entries.insert(key.clone(), entry.clone());
-            Some(entry)
-        })
+        self.store.entries.get(key).filter(is_there).cloned().or_else(|| self.keep(key, self.unnamed(key)))
+    }
+
+    fn keep(&mut self, key: &Key, entry: Option<Entry>) -> Option<Entry> {
+        entry.inspect(|entry| _ = self.store.entries.insert(key.clone(), entry.clone()))
     }
 
     fn unnamed(&self, key: &Key) -> Option<Entry> {

@@ -1,6 +1,9 @@
 //! The command line: one file for each command.
 
+mod apply;
+mod capacity;
 mod check;
+mod cluster_files;
 mod completions;
 mod console;
 mod flags;
@@ -31,6 +34,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Apply(apply::Arguments),
+    Capacity(capacity::Arguments),
     Init(init::Arguments),
     Import(import::Arguments),
     Validate(validate::Arguments),
@@ -73,6 +78,8 @@ pub fn main() -> ExitCode {
 fn run(command: Command, console: &Console) -> Result<Answer> {
     match command {
         Command::Import(arguments) => import::run(&arguments, console),
+        Command::Apply(arguments) => apply::run(&arguments, console),
+        Command::Capacity(arguments) => capacity::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
         Command::Validate(arguments) => validate::run(&arguments, console),
         Command::Run(arguments) => run::run(&arguments, console),

@@ -97,6 +97,8 @@ impl Cluster {
             pods: Vec::new(),
             tally: Tally::default(),
             stirs: 0,
+            failures: 0,
+            wake_at: Time::NEVER,
         })
     }
 

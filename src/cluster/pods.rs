@@ -160,6 +160,8 @@ pub(crate) struct Detail {
     pub awaited: Vec<Name>,
     /// How often the claims that it brings along have been refused.
     pub refusals: u32,
+    /// The hash of the template that a StatefulSet or a DaemonSet made it from.
+    pub revision: u64,
 }
 
 impl Pod {
@@ -184,6 +186,9 @@ pub(crate) struct Owner {
     pub tally: Tally,
     /// How often its Pods have changed since the controller last looked.
     pub stirs: u32,
+    /// How many times in a row the controller has been refused, and when it next looks unprompted.
+    pub failures: u32,
+    pub wake_at: Time,
 }
 
 /// A controller's Pods by state.

@@ -224,13 +224,7 @@ impl<'a> Demand<'a> {
         request.claim.into_iter().for_each(|claim| world.delete_claim(claim));
         if world.journal.is_some() {
             let (Item { team, pod, claim, .. }, Ask { owner, serial, .. }) = (*self.item(request), self.ask(request));
-            let kind = if pod.is_some() {
-                "Pod"
-            } else if claim.is_some() {
-                "PersistentVolumeClaim"
-            } else {
-                "Object"
-            };
+            let kind = pod.map(|_| Asked::Pod).or(claim.map(|_| Asked::Claim)).unwrap_or(Asked::Object).kind();
             world.log(
                 what,
                 Subject::Request {

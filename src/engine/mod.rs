@@ -1,6 +1,8 @@
 //! Runs a plan through time, one seed at a time, or answers for one instant.
 
+mod capacity;
 mod demand;
+mod preview;
 mod run;
 mod setup;
 
@@ -8,7 +10,9 @@ use crate::Result;
 use crate::api::ControlPlane;
 use crate::metrics::{Event, Measurements};
 use crate::plan::Plan;
+pub use capacity::{Bound, Capacity};
 use demand::Order;
+pub use preview::{PodReport, Preview, QuotaReport, Request, Response, Shortage};
 
 /// A plan, with the cluster that every seed starts from. Threads can share it.
 pub struct Simulation {

@@ -32,6 +32,7 @@ impl<'a, 'b> Run<'a, 'b> {
     pub fn new(simulation: &'a Simulation, seed: u64, on_event: Option<&'b mut dyn FnMut(Event)>) -> Self {
         let mut plane = simulation.start.clone();
         plane.world.scheduler.random = Stream::new(seed, &["scheduler"]);
+        plane.controllers.seed = seed;
         plane.world.journal = on_event.is_some().then(Vec::new);
         Self { plan: &simulation.plan, seed, plane, demand: Demand::new(&simulation.orders), on_event }
     }
@@ -45,11 +46,13 @@ impl<'a, 'b> Run<'a, 'b> {
         world.advance(clock.duration);
         world.count_open_waits();
         self.demand.count_open_waits(world);
+        self.plane.controllers.finish(world);
         self.note_missing_resources();
         self.tell();
+        let unenforced = self.plane.unenforced_keys();
         let world = self.plane.world;
         let measurements = world.meter.finish(&world.cluster, &world.ledger, &world.storage);
-        Ok(Measurements { notes: world.notes.into_iter().collect(), ..measurements })
+        Ok(Measurements { notes: world.notes.into_iter().chain(unenforced).collect(), ..measurements })
     }
 
     /// Sets the clock's own timers, and makes the requests that the scenario's manifests are.
@@ -138,6 +141,7 @@ impl<'a, 'b> Run<'a, 'b> {
     fn end_warmup(&mut self) {
         self.plane.world.meter.start_measuring();
         self.plane.world.ledger.forget_lows();
+        self.plane.controllers.start_measuring(&mut self.plane.world);
     }
 
     fn await_interval(&mut self) {

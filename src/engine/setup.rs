@@ -22,6 +22,7 @@ pub(super) fn build(plan: &Plan) -> Result<ControlPlane> {
         let rules = plane.world.rules.team_mut(id);
         (rules.injected, rules.injected_init) = (team.injected.clone(), team.injected_init.clone());
     }
+    (plane.controllers.behaviours, plane.controllers.anchor) = (plan.behaviours.as_slice().into(), plan.clock.anchor());
     plane.world.calendar.end = plan.clock.duration;
     plane.world.storage.assumes_classes = true;
     add_nodes(plan, &mut plane.world)?;

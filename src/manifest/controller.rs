@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -85,6 +86,8 @@ fields! {
         pub succeeded: u32,
         pub failed: u32,
         pub conditions: Vec<Condition>,
+        pub start_time: Option<Timestamp>,
+        pub completion_time: Option<Timestamp>,
     }
 
     pub struct CronJob {

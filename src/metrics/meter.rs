@@ -18,6 +18,12 @@ pub(crate) enum Asked {
     Object,
 }
 
+impl Asked {
+    pub fn kind(self) -> &'static str {
+        ["Pod", "PersistentVolumeClaim", "Object"][self as usize]
+    }
+}
+
 /// What is measured alike for each team and for the cluster.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Account {

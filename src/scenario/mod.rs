@@ -6,6 +6,7 @@
 
 mod amounts;
 mod clock;
+mod controllers;
 mod cycle;
 mod distribution;
 mod files;

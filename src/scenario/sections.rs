@@ -2,14 +2,14 @@
 
 use super::files::{Files, existing};
 use super::import::{Draft, team_of};
-use super::{clock, pools, priorities, storage, teams, workloads};
+use super::{clock, controllers, pools, priorities, storage, teams, workloads};
 use crate::Result;
 use crate::input::Node;
 use crate::manifest::{Body, LimitedResource, Manifest, read_limited_resources};
 use crate::plan::Plan;
 
 /// The top-level keys of a scenario.
-pub(super) const KEYS: [&str; 21] = [
+pub(super) const KEYS: [&str; 22] = [
     "name",
     "extends",
     "start",
@@ -28,6 +28,7 @@ pub(super) const KEYS: [&str; 21] = [
     "teams",
     "bursts",
     "workloads",
+    "controllers",
     "variants",
     "expect",
     "tolerance",
@@ -46,6 +47,7 @@ pub(super) fn read(draft: &Draft, files: &Files) -> Result<Plan> {
         teams,
         objects,
         workloads: Vec::new(),
+        behaviours: controllers::read(draft)?,
         limited: tree.child("admission").map_or(Ok(Vec::new()), |file| read_admission(file, files))?,
         packs: tree.child("scheduler").map_or(Ok(false), read_scheduler)?,
         notes: draft.imported.notes.clone(),

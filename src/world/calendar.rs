@@ -40,6 +40,8 @@ alarms! {
     WarmupEnds,
     IntervalEnds,
     PodReady,
+    /// A controller looks at its Pods unprompted.
+    Wake,
     /// A Pod's own claims are asked for again.
     RetryClaims,
     /// A denied request of a workload is made again.
@@ -124,10 +126,10 @@ impl Default for Calendar {
 impl Calendar {
     #[inline]
     pub fn set(&mut self, timer: Timer) {
-        if (timer.time().micros() as u64) < self.horizon {
-            self.late.push(Reverse(timer));
-        } else if timer.time() <= self.end {
-            self.file(timer);
+        match timer.time() {
+            time if time > self.end => {}
+            time if (time.micros() as u64) < self.horizon => self.late.push(Reverse(timer)),
+            _ => self.file(timer),
         }
     }
 

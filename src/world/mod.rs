@@ -8,20 +8,24 @@ mod claims;
 mod journal;
 mod mounts;
 mod nodes;
+mod owners;
 mod placement;
 mod pods;
 mod quotas;
+
+use std::collections::VecDeque;
 
 use indexmap::IndexSet;
 
 pub(crate) use calendar::{Alarm, Calendar, Timer};
 pub(crate) use claims::ClaimKindId;
 pub(crate) use journal::Subject;
+pub(crate) use owners::Backoff;
 
 use crate::Time;
 use crate::admission::quota::Ledger;
 use crate::admission::{Rules, Templates};
-use crate::cluster::{Cluster, Id, OwnerId, PodId, PodState, PoolId, Table};
+use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Table};
 use crate::manifest::{LimitedResource, Phase};
 use crate::metrics::{Event, Meter};
 use crate::scheduler::Scheduler;
@@ -46,16 +50,6 @@ pub(crate) struct Ask {
     pub fails: bool,
 }
 
-/// How long most of Kubernetes' controllers wait after so many failures in a row.
-pub(crate) fn usual_backoff(failures: u32) -> Time {
-    doubling(Time::MILLISECOND * 5, failures, Time::from_seconds(1000))
-}
-
-/// A delay that is `first` after one failure, and doubles with each further one up to `most`.
-pub(crate) fn doubling(first: Time, failures: u32, most: Time) -> Time {
-    (first * (1 << (failures.clamp(1, 40) - 1))).min(most)
-}
-
 #[derive(Clone)]
 pub(crate) struct World {
     now: Time,
@@ -72,7 +66,9 @@ pub(crate) struct World {
     /// The next number in the order of admission.
     tickets: u32,
     /// The controllers whose Pods have changed.
-    pub stirred: Vec<OwnerId>,
+    pub stirred: VecDeque<OwnerId>,
+    /// The nodes that have come, changed or gone, once a controller has asked to be told.
+    pub changed_nodes: Option<Vec<NodeId>>,
     /// Whether Pods start without a node, as they do when none is given.
     pub is_unbounded: bool,
     /// Set when time does not pass: Pods then stop at once, and retries are put here until they are called for.
@@ -98,7 +94,8 @@ impl World {
             claims: Claims::default(),
             prices: Table::default(),
             tickets: 0,
-            stirred: Vec::new(),
+            stirred: VecDeque::new(),
+            changed_nodes: None,
             is_unbounded: false,
             deferred: None,
             journal: None,
@@ -168,6 +165,7 @@ impl World {
                 }
             }
             Alarm::ObjectEnds => self.book(timer.id(), &Size::AS_TEMPLATE, -1),
+            Alarm::Wake => self.wake(timer.id()),
             _ => return Some(timer),
         }
         None

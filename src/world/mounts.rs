@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::format_smolstr;
 
-use super::{Alarm, Ask, World};
+use super::{Alarm, Ask, Backoff, World};
 use crate::Name;
 use crate::cluster::{ClaimId, Detail, NodeId, PodId, PodState, TeamId};
 use crate::metrics::Asked;
@@ -99,7 +99,7 @@ impl World {
             }
         }
         if self.detail(id).refusals > refusals {
-            self.retry_after(super::usual_backoff(refusals + 1), Alarm::RetryClaims, pod.ticket, id);
+            self.retry_after(Backoff::USUAL.after(refusals + 1), Alarm::RetryClaims, pod.ticket, id);
         }
     }
 

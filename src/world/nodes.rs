@@ -50,6 +50,7 @@ impl World {
         self.count_node(id, 1);
         self.meter.change_capacity(&self.cluster.nodes, id, &offered);
         self.scheduler.note_node(&self.cluster, id, is_relabelled);
+        self.changed_nodes.iter_mut().for_each(|changed| changed.push(id));
         id
     }
 

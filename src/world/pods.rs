@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Alarm, Ask, Subject, World};
 use crate::Time;
 use crate::admission::quota::Denial;
-use crate::cluster::{Detail, NodeId, OwnerId, Pod, PodId, PodState, ProfileId, TeamId, TemplateId};
+use crate::cluster::{Detail, NodeId, Pod, PodId, PodState, ProfileId, TeamId, TemplateId};
 use crate::manifest::{LabelSelector, Phase, PodSpec, PodTemplate};
 use crate::metrics::{Asked, Metric};
 use crate::scheduler::Among;
@@ -104,23 +104,6 @@ impl World {
         self.schedule(pod, Among::All);
     }
 
-    /// Makes a Pod one of a controller's.
-    pub fn adopt(&mut self, id: PodId, owner: OwnerId) {
-        let pod = &mut self.cluster.pods[id];
-        (pod.owner, pod.managed) = (owner, true);
-        self.cluster.owners[owner].pods.push(id);
-        *self.cluster.owners[owner].tally.of(pod.state) += 1;
-    }
-
-    /// Tells a controller that it should look at its Pods.
-    pub fn stir(&mut self, owner: OwnerId) {
-        let stirs = &mut self.cluster.owners[owner].stirs;
-        *stirs += 1;
-        if *stirs == 1 {
-            self.stirred.push(owner);
-        }
-    }
-
     #[inline]
     pub(super) fn set_state(&mut self, id: PodId, state: PodState) {
         let pod = &mut self.cluster.pods[id];
@@ -132,6 +115,10 @@ impl World {
             *tally.of(before) -= 1;
             *tally.of(state) += 1;
             self.stir(owner);
+            // Placement and readiness are two pieces of news, even when they come at once.
+            if before.is_waiting() && state == PodState::Ready {
+                self.stir(owner);
+            }
         }
     }
 
@@ -142,7 +129,7 @@ impl World {
             PodState::Terminating => {}
             PodState::Starting | PodState::Ready => {
                 let takes = self.cluster.profiles[pod.profile].grace().min(self.cluster.owners[pod.owner].shutdown);
-                self.terminate(id, if self.deferred.is_some() { Time::ZERO } else { takes });
+                self.terminate(id, if self.is_timeless() { Time::ZERO } else { takes });
             }
             _ => self.remove_pod(id, "deleted"),
         }

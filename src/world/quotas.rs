@@ -2,7 +2,7 @@
 
 use super::{Ask, Subject, World};
 use crate::Name;
-use crate::admission::quota::{Denial, QuotaId, requested_resource};
+use crate::admission::quota::{Denial, Ledger, QuotaId, requested_resource};
 use crate::cluster::{ResourceId, TariffId, TeamId};
 use crate::manifest::QuotaSpec;
 use crate::metrics::{Asked, Refused};
@@ -43,18 +43,20 @@ impl World {
     ) {
         let owner = &self.cluster.owners[ask.owner];
         let refused = Refused { team, workload: owner.workload, what, objects, attempts, counted: ask.counted };
-        let (kind, resource) = match (what, denial) {
-            (Asked::Pod, _) => ("Pod", "pods"),
-            (Asked::Claim, _) => ("PersistentVolumeClaim", "persistentvolumeclaims"),
-            (Asked::Object, Denial::Exceeded(tariff, _)) => ("Object", self.ledger.usage(*tariff).resource.as_str()),
-            (Asked::Object, Denial::Other(_)) => ("Object", "object"),
-        };
         let name = || name.cloned().unwrap_or_else(|| owner.name_of(ask.serial));
-        let message = || self.ledger.word(denial).message(kind, resource, &name());
+        let message = || word(&self.ledger, what, denial, &name());
         self.meter.deny(refused, denial, &self.ledger, message);
         if self.journal.is_some() {
-            self.log("denied", Subject::Request { team, owner: ask.owner, kind, name: name(), message: message() });
+            self.log(
+                "denied",
+                Subject::Request { team, owner: ask.owner, kind: what.kind(), name: name(), message: message() },
+            );
         }
+    }
+
+    /// The API server's message for the refusal of the object `name`.
+    pub fn word(&self, what: Asked, denial: &Denial, name: &str) -> String {
+        word(&self.ledger, what, denial, name)
     }
 
     /// Gives a quota new keys and scopes, or removes it. Nothing is evicted.
@@ -98,4 +100,14 @@ impl World {
             self.ledger.quotas[quota].teams.iter().for_each(|&team| self.meter.turn_key(team, change));
         }
     }
+}
+
+fn word(ledger: &Ledger, what: Asked, denial: &Denial, name: &str) -> String {
+    let resource = match (what, denial) {
+        (_, Denial::Exceeded(tariff, _)) => &ledger.usage(*tariff).resource,
+        (Asked::Pod, _) => "pods",
+        (Asked::Claim, _) => "persistentvolumeclaims",
+        (Asked::Object, _) => "objects",
+    };
+    ledger.word(denial).message(what.kind(), resource, name)
 }

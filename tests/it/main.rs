@@ -10,6 +10,7 @@ mod init;
 mod other_recordings;
 mod overrides;
 mod queueing;
+mod recordings;
 mod reference;
 mod report;
 mod result_files;

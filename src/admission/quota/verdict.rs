@@ -63,10 +63,9 @@ impl Ledger {
         if exceeded.is_empty() { Ok(()) } else { Err(Denial::Exceeded(id, exceeded)) }
     }
 
-    /// Each key that an object is charged to, with how many more such objects it has room for.
-    pub fn room_for(&self, id: TariffId, size: &Size) -> impl Iterator<Item = (LineId, i128)> {
-        let charges = self.tariffs[id].charges.iter();
-        charges.map(|charge| (charge.line, self.lines[charge.line].room.max(0) / charge.amount(size)))
+    /// Each key that an object is charged to, with the amount in thousandths.
+    pub fn charges(&self, id: TariffId, size: &Size) -> impl Iterator<Item = (LineId, i128)> {
+        self.tariffs[id].charges.iter().map(|charge| (charge.line, charge.amount(size)))
     }
 
     /// The denial in the API server's words. Call this before the books change.

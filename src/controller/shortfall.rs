@@ -1,0 +1,90 @@
+//! How far a controller is from the replicas that it wants, and why.
+
+use smol_str::format_smolstr;
+
+use super::Identity;
+use crate::admission::quota::Denial;
+use crate::cluster::Tally;
+use crate::metrics::{Asked, Fold, Metric};
+use crate::world::World;
+use crate::{Name, Time};
+
+const CAUSES: [&str; 3] = ["quota", "capacity", "starting"];
+
+/// How a controller stands with its Pods.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Standing {
+    pub wanted: u32,
+    pub pods: Tally,
+    /// The refusal that holds it up, and what it was of.
+    pub refusal: Option<(Asked, Denial)>,
+    /// How many of its Pods are of an earlier template, and are to be replaced.
+    pub outdated: u32,
+}
+
+impl Standing {
+    /// The missing replicas by cause. Those that were not even asked for wait behind the ones that were.
+    fn short(&self) -> [u32; 3] {
+        let missing = self.wanted.saturating_sub(self.pods.ready);
+        let starting = missing.min(self.pods.starting);
+        let waiting = (missing - starting).min(self.pods.waiting);
+        let mut short = [0, waiting, starting];
+        short[if self.refusal.is_some() {
+            0
+        } else if self.pods.waiting > 0 {
+            1
+        } else {
+            2
+        }] += missing - starting - waiting;
+        short
+    }
+}
+
+/// Missing replicas over time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Shortfall {
+    short: [u32; 3],
+    since: Time,
+    seconds: [f64; 3],
+}
+
+impl Shortfall {
+    pub fn update(&mut self, now: Time, standing: &Standing) {
+        self.advance(now);
+        self.short = standing.short();
+    }
+
+    pub fn restart(&mut self, now: Time) {
+        (self.since, self.seconds) = (now, [0.0; 3]);
+    }
+
+    pub fn report(&mut self, world: &mut World, identity: &Identity) {
+        self.advance(world.now());
+        world.meter.add(identity.team, Metric::ReplicaHoursShort, self.seconds.iter().sum::<f64>() / 3600.0);
+        for (cause, seconds) in CAUSES.into_iter().zip(self.seconds).filter(|&(_, seconds)| seconds > 0.0) {
+            let own = format_smolstr!("{}/{cause}", identity.label);
+            for (team, subject) in
+                [(Some(identity.team), &own), (Some(identity.team), &cause.into()), (None, &Name::from(cause))]
+            {
+                world.meter.observe(team, Metric::ReplicaHoursShort, subject, Fold::Sum, seconds / 3600.0);
+            }
+        }
+    }
+
+    fn advance(&mut self, now: Time) {
+        if self.short != [0; 3] {
+            let span = (now - self.since).seconds();
+            self.seconds.iter_mut().zip(self.short).for_each(|(seconds, short)| *seconds += span * f64::from(short));
+        }
+        self.since = now;
+    }
+}
+
+impl Identity {
+    /// Takes in an observation about this controller, which is also one about its team and the cluster.
+    pub(super) fn observe(&self, world: &mut World, metric: Metric, fold: Fold, value: f64) {
+        for subject in [&self.label, &Name::default()] {
+            world.meter.observe(Some(self.team), metric, subject, fold, value);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! A StatefulSet: numbered Pods, each with claims that outlive it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use smol_str::format_smolstr;
+
+use super::maker::{Maker, Order};
+use super::{Identity, Standing};
+use crate::Name;
+use crate::cluster::{ClaimId, Detail, PodId, PodState, TemplateId};
+use crate::manifest::{ClaimReference, PodTemplate, ReplicatedSpec, Volume};
+use crate::metrics::Asked;
+use crate::world::{Backoff, ClaimKindId, World};
+
+#[derive(Clone, Debug)]
+pub(super) struct StatefulSet {
+    pub maker: Maker,
+    pub spec: Box<ReplicatedSpec>,
+    /// The hash and the template that the Pods below the partition keep.
+    settled: (u64, TemplateId),
+    /// The start of each claim's name, and what is asked for.
+    claims: Vec<(Name, ClaimKindId)>,
+    /// The ordinals that may have claims.
+    ordinals: BTreeSet<u32>,
+    /// The claims that have been refused and are still wanted, and whether each is in the statistics.
+    refused: BTreeMap<Name, bool>,
+}
+
+impl StatefulSet {
+    pub fn new(world: &mut World, identity: &Identity, spec: &ReplicatedSpec) -> Self {
+        let template = add_template(world, identity, spec);
+        let claim = |claim: &crate::manifest::ClaimTemplate| {
+            (
+                format_smolstr!("{}-{}", claim.metadata.name, identity.name),
+                world.claim_kind(identity.team, Arc::new(claim.clone())),
+            )
+        };
+        let claims = spec.volume_claim_templates.iter().map(claim).collect();
+        let maker = Maker::new(world, identity, &identity.name, template, None);
+        let (ordinals, refused) = Default::default();
+        Self { maker, spec: Box::new(spec.clone()), settled: (spec.template.hash, template), claims, ordinals, refused }
+    }
+
+    pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
+        if spec.template.hash != self.spec.template.hash {
+            world.templates.all[self.maker.template].desired = 0;
+            self.maker.template = add_template(world, identity, spec);
+        }
+        self.maker.set_min_ready(world, identity, spec.min_ready_seconds);
+        *self.spec = spec.clone();
+    }
+
+    pub fn delete(self, world: &mut World) {
+        let is_retained = self.spec.persistent_volume_claim_retention_policy.when_deleted != "Delete";
+        let claims: Vec<ClaimId> =
+            self.ordinals.iter().filter(|_| !is_retained).flat_map(|&ordinal| self.claims_of(world, ordinal)).collect();
+        self.maker.dismiss(world);
+        claims.into_iter().for_each(|claim| world.delete_claim(claim));
+    }
+
+    pub fn standing(&self, world: &World) -> Standing {
+        let outdated = self.maker.active(world).filter(|&pod| self.is_outdated(world, pod)).count() as u32;
+        Standing { outdated, ..self.maker.standing(world, self.range().len() as u32) }
+    }
+
+    pub fn sync(&mut self, world: &mut World, stirs: u32) {
+        let range = self.range();
+        world.templates.all[self.maker.template].desired = range.len() as u32;
+        let all = world.cluster.owners[self.maker.owner].pods.iter();
+        let mut pods: BTreeMap<u32, PodId> = all.map(|&pod| (world.cluster.pods[pod].serial, pod)).collect();
+        self.ordinals.extend(pods.keys());
+        // A finished Pod is deleted, and then made again.
+        pods.retain(|_, &mut pod| {
+            let is_finished = matches!(world.cluster.pods[pod].state, PodState::Finished(_));
+            if is_finished {
+                world.delete_pod(pod);
+            }
+            !is_finished
+        });
+        let is_ordered = self.spec.pod_management_policy != "Parallel";
+        let is_ready = |world: &World, ordinal| {
+            pods.get(&ordinal).is_some_and(|&pod| world.cluster.pods[pod].state == PodState::Ready)
+        };
+        let first_unready = range.clone().find(|&ordinal| !is_ready(world, ordinal));
+        let candidates = if is_ordered { first_unready.map_or(0..0, |first| first..first + 1) } else { range.clone() };
+        let missing: Vec<u32> = candidates.filter(|ordinal| !pods.contains_key(ordinal)).collect();
+        if !self.create_missing(world, &missing, stirs) || (is_ordered && first_unready.is_some()) {
+            return;
+        }
+        for (&ordinal, &pod) in pods.iter().rev().filter(|(ordinal, _)| !range.contains(ordinal)) {
+            world.delete_pod(pod);
+            if self.spec.persistent_volume_claim_retention_policy.when_scaled == "Delete" {
+                self.claims_of(world, ordinal).into_iter().for_each(|claim| world.delete_claim(claim));
+            }
+            if is_ordered {
+                return;
+            }
+        }
+        // An update goes from the top, one Pod at a time, and deletes before it creates.
+        for ordinal in (self.partition().max(range.start)..range.end).rev() {
+            match pods.get(&ordinal) {
+                Some(&pod) if self.is_outdated(world, pod) => return world.delete_pod(pod),
+                _ if !is_ready(world, ordinal) => return,
+                _ => {}
+            }
+        }
+        if self.partition() <= range.start {
+            self.settled = (self.spec.template.hash, self.maker.template);
+        }
+    }
+
+    /// Goes through the ordinals in batches of 1, 2, 4 and so on, and stops after a batch with a refusal.
+    fn create_missing(&mut self, world: &mut World, missing: &[u32], stirs: u32) -> bool {
+        self.maker.want(world, missing.len() as u32);
+        let start = self.range().start;
+        for batch in missing.chunk_by(|one, other| (one - start + 1).ilog2() == (other - start + 1).ilog2()) {
+            if !batch.iter().fold(true, |all_made, &ordinal| self.create(world, ordinal) & all_made) {
+                world.back_off(self.maker.owner, stirs.max(1), Backoff::USUAL);
+                return false;
+            }
+        }
+        self.maker.want(world, 0);
+        self.refused.clear();
+        true
+    }
+
+    /// Makes the claims that an ordinal lacks, all of them even if one is refused, and then its Pod.
+    fn create(&mut self, world: &mut World, ordinal: u32) -> bool {
+        self.ordinals.insert(ordinal);
+        for (prefix, kind) in &self.claims {
+            let (team, name) = (self.maker.team, format_smolstr!("{prefix}-{ordinal}"));
+            if !world.storage.named.contains_key(&(team, name.clone())) {
+                let ask = self.maker.ask(world);
+                let is_first = u32::from(self.refused.get(&name) != Some(&ask.counted));
+                world.meter.submit(team, Asked::Claim, is_first);
+                if let Err(denial) = world.create_claim(*kind, 0, Some(name.clone()), &ask) {
+                    world.refuse(team, Asked::Claim, &ask, [is_first, 1], &denial, Some(&name));
+                    self.refused.insert(name, ask.counted);
+                    self.maker.refusal = Some((Asked::Claim, denial));
+                }
+            }
+        }
+        let claims = self.claims_of(world, ordinal);
+        if claims.len() < self.claims.len() || claims.iter().any(|&claim| world.storage.claims[claim].doomed) {
+            return false;
+        }
+        let is_held_back = ordinal < self.partition() && self.spec.update_strategy.kind != "OnDelete";
+        let (revision, template) =
+            if is_held_back { self.settled } else { (self.spec.template.hash, self.maker.template) };
+        let detail = Some(Box::new(Detail { claims: claims.into(), revision, ..Detail::default() }));
+        let made = self.maker.create(world, template, Order { serial: Some(ordinal), run: None, detail });
+        made.map_err(|denial| self.maker.note_refusal(world, denial, 1)).is_ok()
+    }
+
+    fn claims_of(&self, world: &World, ordinal: u32) -> Vec<ClaimId> {
+        let find = |(prefix, _): &(Name, _)| {
+            world.storage.named.get(&(self.maker.team, format_smolstr!("{prefix}-{ordinal}"))).copied()
+        };
+        self.claims.iter().filter_map(find).collect()
+    }
+
+    fn is_outdated(&self, world: &World, pod: PodId) -> bool {
+        let pod = &world.cluster.pods[pod];
+        pod.serial >= self.partition()
+            && pod.detail.as_ref().is_some_and(|detail| detail.revision != self.spec.template.hash)
+    }
+
+    fn range(&self) -> Range<u32> {
+        self.spec.ordinals.start..self.spec.ordinals.start.saturating_add(self.spec.replicas.unwrap_or(1))
+    }
+
+    /// The lowest ordinal that an update replaces.
+    fn partition(&self) -> u32 {
+        let strategy = &self.spec.update_strategy;
+        if strategy.kind == "OnDelete" {
+            u32::MAX
+        } else {
+            self.spec.ordinals.start.saturating_add(strategy.rolling_update.partition)
+        }
+    }
+}
+
+/// The template, with a volume for each claim. Which claim that is, each Pod is told.
+fn add_template(world: &mut World, identity: &Identity, spec: &ReplicatedSpec) -> TemplateId {
+    let mut pod = PodTemplate::clone(&spec.template.pod);
+    for name in spec.volume_claim_templates.iter().map(|claim| &claim.metadata.name) {
+        pod.spec.volumes.retain(|volume| volume.name != *name);
+        pod.spec.volumes.push(Volume {
+            name: name.clone(),
+            persistent_volume_claim: Some(ClaimReference::default()),
+            ephemeral: None,
+        });
+    }
+    world.add_template(identity.team, Arc::new(pod), Some(Arc::new(spec.selector.clone())))
+}

@@ -1,0 +1,97 @@
+//! What Kubernetes would say to objects now: the same model as a run, with no time passing.
+
+mod explain;
+mod request;
+mod state;
+
+pub(super) use explain::pod_of;
+pub use request::{Request, Response};
+pub use state::{PodReport, QuotaReport, Shortage};
+
+use crate::api::{ControlPlane, Outcome, Rejection};
+use crate::manifest::{Body, LimitedResource, Manifest};
+use crate::world::World;
+use crate::{Result, Time};
+
+/// A cluster that settles at once: Pods are ready when placed and gone when deleted, and retries need no wait.
+pub struct Preview {
+    pub(super) plane: ControlPlane,
+}
+
+impl Preview {
+    /// A cluster made of the exported objects among `requests`, ready to be given each request in turn.
+    ///
+    /// If there are only manifests and no Node, every admitted Pod is taken to run, so that quotas alone decide.
+    pub fn new<'a>(requests: impl Iterator<Item = &'a Request> + Clone, limited: Vec<LimitedResource>) -> Result<Self> {
+        let manifests = || requests.clone().filter_map(Request::manifest);
+        let has = |test: fn(&Body) -> bool| manifests().any(|manifest| test(&manifest.object.body));
+        let mut world = World::new(limited, false);
+        (world.deferred, world.calendar.end) = (Some(Vec::new()), Time::ZERO);
+        world.is_unbounded =
+            manifests().count() == requests.clone().count() && !has(|body| matches!(body, Body::Node(_)));
+        world.storage.assumes_classes = world.is_unbounded && !has(|body| matches!(body, Body::StorageClass(_)));
+        let mut plane = ControlPlane::new(world);
+        plane.restore(manifests().filter(|manifest| manifest.object.exists()))?;
+        Ok(Self { plane })
+    }
+
+    /// Answers one request. Controllers and the scheduler act on it, but what was refused before is not tried again.
+    pub fn submit(&mut self, request: &Request) -> Response {
+        if let Some(Manifest { object, .. }) = request.manifest().filter(|manifest| manifest.object.exists()) {
+            return request::line(200, &object.api_version, &object.kind, &object.metadata.name, "exists");
+        }
+        let world = &mut self.plane.world;
+        world.advance(world.now() + Time::from_micros(1));
+        world.calendar.end = world.now();
+        let outcome = request.perform(&mut self.plane);
+        self.run_timers();
+        outcome.unwrap_or_else(|Rejection { code, message }| Response { code, message })
+    }
+
+    /// Gives all that was refused its turn again, until nothing more gets in.
+    pub fn settle(&mut self) {
+        self.run_timers();
+        loop {
+            let world = &mut self.plane.world;
+            let (admissions, now) = (world.admissions(), world.now());
+            for timer in world.deferred.replace(Vec::new()).unwrap_or_default() {
+                world.calendar.set(timer.at(now));
+            }
+            self.run_timers();
+            if self.plane.world.admissions() == admissions {
+                return;
+            }
+        }
+    }
+
+    /// Whether Pods are placed on nodes, and not just taken to run.
+    pub fn has_nodes(&self) -> bool {
+        !self.plane.world.is_unbounded
+    }
+
+    /// What was given and is not simulated.
+    pub fn notes(&self) -> Vec<String> {
+        let world = &self.plane.world;
+        let no_nodes = (world.is_unbounded && world.cluster.pods.len() > 0)
+            .then(|| "No Node was given, so only admission was checked, and not whether the Pods fit.".into());
+        world.notes.iter().cloned().chain(no_nodes).chain(self.plane.unenforced_keys()).collect()
+    }
+
+    fn run_timers(&mut self) {
+        self.plane.react();
+        while let Some(timer) = self.plane.world.calendar.pop_until(self.plane.world.now()) {
+            self.plane.fire(timer);
+            self.plane.react();
+        }
+    }
+}
+
+impl Outcome {
+    fn answer(self) -> (u16, &'static str) {
+        match self {
+            Self::Created => (201, "created"),
+            Self::Configured => (200, "configured"),
+            Self::Unchanged => (200, "unchanged"),
+        }
+    }
+}
