@@ -95,8 +95,8 @@ impl Rows {
         let Some(time) = time else { return self.empty().empty() };
         self.decimal(time.micros(), 6);
         if let Some(start) = clock.start {
-            // Spreadsheets take a date with a `Z` for text.
-            drop(write!(self.bytes, "{}", time.after(start).strftime("%Y-%m-%d %H:%M:%S")));
+            // LibreOffice takes a date for text if it has a `Z`, and by default if it lacks the `T`.
+            drop(write!(self.bytes, "{}", time.after(start).strftime("%Y-%m-%dT%H:%M:%S")));
         }
         self.empty()
     }

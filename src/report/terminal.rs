@@ -16,9 +16,10 @@ const MOST_ROWS: usize = 24;
 /// Who was blocked and by what, what was left, what runs out, the cost, and what the variants change.
 pub fn studied(results: &Results) -> String {
     let focus = Focus::on(results);
-    let mut parts = vec![teams(&focus), resources(&focus), runway(results), cost(&focus), comparison(&focus)];
-    parts.extend((!results.verdicts.is_empty()).then(|| checks(results)));
-    page(results, parts)
+    page(
+        results,
+        vec![teams(&focus), resources(&focus), runway(results), cost(&focus), comparison(&focus), checks(results)],
+    )
 }
 
 /// What was expected against what came out.
@@ -47,7 +48,8 @@ pub fn sized(results: &Results) -> String {
     let values = table(&["path", "current", column, ""], rows, MOST_ROWS, "path");
     let evaluations = counted(sizing.evaluations as f64, "evaluation");
     let guarantee = format!("{outcome} after {evaluations}.\n{}", sizing.guarantee.replace(". ", ".\n"));
-    page(results, vec![values, checks(results), cost(&Focus::on(results)), guarantee])
+    let focus = Focus::on(results);
+    page(results, vec![values, checks(results), teams(&focus), cost(&focus), guarantee])
 }
 
 fn page(results: &Results, mut parts: Vec<String>) -> String {
@@ -125,7 +127,7 @@ fn runway(results: &Results) -> String {
     let is_one = results.seeds.count == 1;
     let rows = runway.iter().map(|runway| {
         let what = match (&runway.key.team, runway.key.metric) {
-            (Some(team), _) => format!("{team}'s quota"),
+            (Some(team), _) => format!("{team}:"),
             (None, Metric::PoolRunsOut) => "pool".to_owned(),
             (None, _) => "storage class".to_owned(),
         };
@@ -180,6 +182,9 @@ fn compared(variant: &str, comparison: &Comparison) -> Vec<String> {
 }
 
 fn checks(results: &Results) -> String {
+    if results.verdicts.is_empty() && results.drifts.is_empty() {
+        return String::new();
+    }
     let checks = Check::worth_showing(results);
     let names_variant = results.variants.len() > 1 || results.drifts.iter().any(|drift| drift.now.is_none());
     let rows = checks.iter().map(|check| {

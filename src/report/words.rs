@@ -40,9 +40,9 @@ pub fn amount(value: f64, unit: Unit) -> String {
     number(value / scale) + suffix
 }
 
-/// An amount with its sign, for a change.
+/// An amount with its sign, for a change. That of a share is in percentage points.
 pub fn signed(value: f64, unit: Unit) -> String {
-    format!("{}{}", if value > 0.0 { "+" } else { "" }, amount(value, unit))
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, amount(value, unit).replace('%', " points"))
 }
 
 /// An instant of the run: `2027-03-14 09:30` in UTC, or `12.4 days in` if the run has no date.

@@ -126,7 +126,7 @@ impl Variant {
     pub fn figures_of(&self, team: Option<&str>, metric: Metric) -> &[Figure] {
         let order = |figure: &Figure| (figure.key.team.as_deref(), figure.key.metric).cmp(&(team, metric));
         let rest = &self.figures[self.figures.partition_point(|figure| order(figure).is_lt())..];
-        &rest[..rest.partition_point(|figure| order(figure).is_eq())]
+        &rest[..rest.iter().take_while(|figure| order(figure).is_eq()).count()]
     }
 
     /// All the figures of a team, or of the cluster.

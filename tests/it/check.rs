@@ -10,7 +10,7 @@ fn expecting(expectation: &str) -> Sandbox {
 fn bounds_are_read_in_the_units_that_people_write() {
     for (status, expectation, shown) in [
         (0, "team: web, metric: denial_rate, max: 60%", "at most 60%"),
-        (1, "team: web, metric: denial_rate, max: 0.599999", "60% (+0.0001%)"),
+        (1, "team: web, metric: denial_rate, max: 0.599999", "60% (+0.0001 points)"),
         (1, "team: '*', metric: denial_rate, max: 1%", "1 of 1 expectation failed"),
         (0, "metric: requested_peak, resource: memory, min: 4096Mi, max: 4Gi", "4 GiB"),
         (1, "metric: headroom_min, resource: cpu, stat: p5, min: 4001m", "4 cores"),

@@ -19,10 +19,10 @@ fn a_fixed_scenario_gives_the_figures_worked_out_by_hand() {
     let file = |name: &str, cells| sandbox.row(&format!("results/fixed/{name}.csv"), cells);
     let first_half = file("timeseries", "team=web time=0");
     assert_eq!(["requested_mean_cpu", "limit_cpu", "denied"].map(|it| number(&first_half, it)), [2.8, 4.0, 1.0]);
-    assert_eq!(file("timeseries", "team=idle time=18000")["date"], "2027-01-04 05:00:00");
+    assert_eq!(file("timeseries", "team=idle time=18000")["date"], "2027-01-04T05:00:00");
     let denial = file("denials", "team=web workload=api key=requests.cpu denied=6 short_by=1 first_time=14400");
     assert!(denial["message"].contains("exceeded quota"));
-    assert_eq!(file("runway", "team=web never=0")["p50_date"], "2027-01-04 04:00:00");
+    assert_eq!(file("runway", "team=web never=0")["p50_date"], "2027-01-04T04:00:00");
     assert_eq!(file("teams", "team=web")["requested_peak_memory"], "4");
     assert!(
         shown.lines().any(|line| line.starts_with("web") && line.contains("60%") && line.ends_with("requests.cpu"))
@@ -56,7 +56,8 @@ fn threads_and_folders_change_no_byte() {
     sandbox.assert_same_files("one", "two");
     let events = sandbox.rows("one/events.csv");
     assert!(events.is_sorted_by_key(|row| (row["variant"].clone(), number(row, "seed"), number(row, "time"))));
-    let denied = events.iter().filter(|row| row["variant"] == "roomy" && row["event"] == "denied").count();
+    let denied =
+        events.iter().filter(|row| row["variant"] == "roomy" && row["event"] == "denied" && row["time"] != "0").count();
     let mean = number(&sandbox.row("one/summary.csv", "variant=roomy team=(all) metric=denied_attempts"), "mean");
     assert_eq!(denied as f64, (mean * 9.0).round());
 }

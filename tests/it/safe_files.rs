@@ -52,7 +52,7 @@ fn a_failure_or_a_kill_while_writing_leaves_the_earlier_results() {
 
     // A limit on the size of files kills the process in the middle of a write.
     if cfg!(unix) {
-        let script = r#"ulimit -c 0 -f 8; exec "$0" run scenario.yaml --set nodes.general.count=2 --out out"#;
+        let script = r#"ulimit -c 0; ulimit -f 8; exec "$0" run scenario.yaml --set nodes.general.count=2 --out out"#;
         let mut limited = Command::new("sh");
         limited.args(["-c", script, env!("CARGO_BIN_EXE_quotasim")]).current_dir(sandbox.path(""));
         assert!(!limited.output().unwrap().status.success());

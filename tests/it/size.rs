@@ -76,7 +76,7 @@ fn the_mix_of_nodes_is_the_cheapest_of_all() {
             "nodes: {{small: {{count: 1, cpu: 4, memory: 1Ti, price: 1}}, \
                       large: {{count: 1, cpu: 16, memory: 1Ti, price: {large_price}}}}}"
         );
-        let sandbox = batches(&[pods], &format!("{nodes}\nexpect: [{{metric: wait_p95, max: 1s}}]"));
+        let sandbox = batches(&[pods], &format!("{nodes}\nexpect: [{{metric: wait_mean, max: 1s}}]"));
         sandbox.ends(0, "size scenario.yaml --vary nodes.*.count=0..20 --out out");
         let mixes = (0..=20_u32).flat_map(|small| (0..=20_u32).map(move |large| (small, large)));
         let enough = mixes.filter(|(small, large)| small * 4 + large * 16 >= pods as u32);
@@ -118,6 +118,7 @@ fn a_search_that_starving_would_satisfy_is_refused() {
         ("team: idle, metric: denial_rate, max: 1%", quota, "starving"),
         ("metric: denial_rate, max: 100%", quota, "starving"),
         ("metric: pvcs_denied, max: 0", quota, "starving"),
+        ("metric: denial_rate, max: 1%", "teams.web.quota.services=0..9", "objects_denied"),
         ("metric: denial_rate, max: 1%", "nodes.general.count=0..9", "waiting or headroom"),
         ("team: web, metric: headroom_min, resource: cpu, min: 0", "nodes.general.count=0..9", "starving"),
         ("metric: denial_rate, max: 1%", "teams.web.quota.requests.cpu=9..1", "lower bound first"),

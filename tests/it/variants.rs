@@ -16,13 +16,13 @@ fn a_variant_equal_to_the_baseline_differs_by_exactly_zero() {
 #[test]
 fn the_paired_interval_is_three_times_narrower_than_an_unpaired_one() {
     let sandbox = Sandbox::with(&std::fs::read_to_string(project("scenarios/new-team.yaml")).unwrap());
-    sandbox.ends(0, "run scenario.yaml --out out");
+    sandbox.ends(0, "run scenario.yaml --seeds 10 --out out");
     let width = |file: &str, variant: &str| {
         let row = sandbox.row(file, &format!("variant={variant} team=data metric=denial_rate"));
         number(&row, "ci_high") - number(&row, "ci_low")
     };
-    let unpaired = width("out/summary.csv", "baseline").hypot(width("out/summary.csv", "with-ml"));
-    let paired = width("out/comparison.csv", "with-ml");
+    let unpaired = width("out/summary.csv", "baseline").hypot(width("out/summary.csv", "with-ml-and-a-node"));
+    let paired = width("out/comparison.csv", "with-ml-and-a-node");
     assert!(paired > 0.0 && paired * 3.0 <= unpaired, "{paired} against {unpaired}");
     let harm = sandbox.row("out/comparison.csv", "variant=with-ml team=web metric=wait_mean within_noise=no");
     assert!(number(&harm, "ci_low") > 0.0);

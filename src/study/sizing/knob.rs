@@ -9,6 +9,10 @@ use crate::study::Verdict;
 use crate::study::expect::{Expectation, Whose};
 use crate::{Name, Place, Result};
 
+/// How the quota keys end that count neither Pods nor claims, and do not start with `count/`.
+const OTHER_OBJECTS: [&str; 7] =
+    ["services", "loadbalancers", "nodeports", "secrets", "configmaps", "replicationcontrollers", "resourcequotas"];
+
 #[derive(Clone, Debug)]
 pub(super) struct Knob {
     pub path: String,
@@ -76,10 +80,11 @@ impl Knob {
         match &self.kind {
             Kind::Quota { key, .. } => {
                 let of_claims = key.ends_with(".storage") || key.ends_with("persistentvolumeclaims");
-                let of_others = key.contains("count/") && !key.ends_with("count/pods")
-                    || ["services", "secrets", "configmaps"].iter().any(|kind| key.contains(kind));
+                let is_count = key.contains("count/") || OTHER_OBJECTS.iter().any(|kind| key.ends_with(kind));
+                let of_others = is_count && !of_claims && !key.ends_with("count/pods");
                 match metric {
-                    DeniedAttempts | QuotaRunsOut | DenialRate | UnservedRate => true,
+                    DeniedAttempts | QuotaRunsOut => true,
+                    DenialRate | UnservedRate => !of_others,
                     PvcsDenied => of_claims,
                     ObjectsDenied => of_others,
                     PodsDenied | BlockedByQuota => !of_claims && !of_others,
@@ -144,6 +149,9 @@ impl Knob {
             return Ok(implied);
         }
         let (unbounded, example) = match &self.kind {
+            Kind::Quota { team, .. } if !self.shows_in(Metric::DenialRate) => {
+                (format!("the denials of `{team}`'s other objects"), "{team: \"*\", metric: objects_denied, max: 0}")
+            }
             Kind::Quota { team, .. } => {
                 (format!("the denials or `unserved_rate` of `{team}`"), "{team: \"*\", metric: denial_rate, max: 1%}")
             }

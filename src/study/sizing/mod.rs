@@ -17,6 +17,7 @@ use super::tally::Tally;
 use super::{Options, Recommendation, Results, Seeds, Sizing, Watch};
 use crate::admission::validation::object_name;
 use crate::engine::Simulation;
+use crate::manifest::Metadata;
 use crate::plan::Plan;
 use crate::scenario::{BASELINE, Override, Scenario};
 use crate::{Error, Result};
@@ -157,7 +158,8 @@ fn quota_manifests(plan: &Plan, knobs: &[Knob]) -> Result<String> {
         if !of_team.any(|knob| spec.hard.names().any(|key| knob.is_key(key))) {
             continue;
         }
-        let names = json!({"name": metadata.name, "namespace": metadata.namespace});
+        let (name, namespace, labels) = (metadata.name.clone(), metadata.namespace.clone(), metadata.labels.clone());
+        let names = Metadata { name, namespace, labels, ..Metadata::default() };
         let manifest = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": names, "spec": spec});
         let yaml = serde_saphyr::to_string(&manifest).map_err(Error::new)?;
         documents.push(if object_name("", "Namespace", &metadata.namespace).is_ok() {
