@@ -2,7 +2,7 @@
 
 use super::flags::{Flags, show};
 use super::{Answer, Console};
-use crate::study::{self, Vary, Watch};
+use crate::study::{self, Vary};
 use crate::{Result, report};
 
 /// Find the least quota, nodes or storage that meets the scenario's expectations
@@ -26,8 +26,7 @@ pub(super) fn run(Arguments { flags, vary, more }: &Arguments, console: &Console
     let scenario = flags.load()?;
     let out = flags.out(&scenario, "")?;
     let bar = console.progress(None);
-    let results =
-        study::size(&scenario, &ranges, &flags.options(), Watch { progress: Some(&|| bar.inc(1)), events: None })?;
+    let results = study::size(&scenario, &ranges, &flags.options(), &|| bar.inc(1))?;
     bar.finish_and_clear();
     report::write_results(&results, &out, flags.format(), None)?;
     show(console, &report::sized(&results), &results, &out)?;

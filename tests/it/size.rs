@@ -50,6 +50,25 @@ fn one_search_serves_fifty_teams() {
     assert!(evaluations(&sandbox) <= 12);
 }
 
+/// With no denial allowed, a team needs its peak, which a run without quotas shows for each seed.
+#[test]
+fn an_answer_that_fails_on_fresh_seeds_is_raised() {
+    let sandbox = batches(&[1; 8], "expect: [{team: '*', metric: denial_rate, max: 0}]");
+    let random = sandbox.read("scenario.yaml").replace("at: 1m", "rate: 20/h, start: 0");
+    sandbox.write("scenario.yaml", random);
+    sandbox.ends(0, "run scenario.yaml --seeds 2 --out free");
+    sandbox.ends(0, "size scenario.yaml --seeds 1 --vary teams.*.quota.requests.cpu=1..99 --out out");
+    let rows = sandbox.rows("out/sizing.csv");
+    assert!(rows.iter().any(|row| row["raised"] == "yes") && rows.iter().any(|row| row["raised"] == "no"));
+    for (team, row) in rows.iter().enumerate() {
+        let cells = |seed| format!("team=t{team:02} metric=requested_peak resource=cpu seed={seed}");
+        let [own, fresh] = [1, 2].map(|seed| number(&sandbox.row("free/seeds.csv", &cells(seed)), "value"));
+        let (least, overshoot) = (own.max(fresh), (fresh - own).max(0.0));
+        assert!((least..=least + overshoot).contains(&number(row, "value")), "{row:?}: {own} and {fresh}");
+        assert_eq!(row["raised"] == "yes", fresh > own);
+    }
+}
+
 #[test]
 fn several_keys_are_sized_and_written_as_quotas() {
     let sandbox = batches(&[3, 5], "expect: [{team: '*', metric: unserved_rate, max: 0}]");

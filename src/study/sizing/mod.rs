@@ -14,7 +14,7 @@ use super::expect::{Expectation, check_resources};
 use super::outline::{Case, Outline, repeated};
 use super::runner::{fold, pool};
 use super::tally::Tally;
-use super::{Options, Recommendation, Results, Seeds, Sizing, Watch};
+use super::{Options, Recommendation, Results, Seeds, Sizing};
 use crate::admission::validation::object_name;
 use crate::engine::Simulation;
 use crate::manifest::Metadata;
@@ -22,9 +22,11 @@ use crate::plan::Plan;
 use crate::scenario::{BASELINE, Override, Scenario};
 use crate::{Error, Result};
 
-/// Searches the ranges. The results are those of the scenario with the values found, and hold the [`Sizing`].
-pub fn size(scenario: &Scenario, ranges: &[Vary], options: &Options, watch: Watch<'_>) -> Result<Results> {
-    let sizer = Sizer::new(scenario, ranges, options, watch)?;
+/// Searches the ranges, and calls `progress` after each run.
+///
+/// The results are those of the scenario with the values found, and hold the [`Sizing`].
+pub fn size(scenario: &Scenario, ranges: &[Vary], options: &Options, progress: &(dyn Fn() + Sync)) -> Result<Results> {
+    let sizer = Sizer::new(scenario, ranges, options, progress)?;
     let answer = Search::run(&sizer.knobs, &|point, sample| sizer.evaluate(point, sample))?;
     let (mut results, simulation) = sizer.simulate(&answer.point, answer.fails_on.unwrap_or(Sample::Own), true)?;
     let recommendation = |(index, knob): (usize, &Knob)| Recommendation {
@@ -52,7 +54,7 @@ pub fn size(scenario: &Scenario, ranges: &[Vary], options: &Options, watch: Watc
 struct Sizer<'a> {
     scenario: &'a Scenario,
     options: &'a Options,
-    watch: Watch<'a>,
+    progress: &'a (dyn Fn() + Sync),
     pool: ThreadPool,
     seeds: Seeds,
     knobs: Vec<Knob>,
@@ -62,7 +64,12 @@ struct Sizer<'a> {
 }
 
 impl<'a> Sizer<'a> {
-    fn new(scenario: &'a Scenario, ranges: &[Vary], options: &'a Options, watch: Watch<'a>) -> Result<Self> {
+    fn new(
+        scenario: &'a Scenario,
+        ranges: &[Vary],
+        options: &'a Options,
+        progress: &'a (dyn Fn() + Sync),
+    ) -> Result<Self> {
         let (outline, plans) = Outline::new(scenario, options, Case::all(scenario, &[])?)?;
         let named: Vec<_> = outline.variants.iter().map(|sketch| sketch.name.as_str()).zip(&plans).collect();
         let mut expectations = Expectation::all(scenario, &named)?;
@@ -76,7 +83,16 @@ impl<'a> Sizer<'a> {
         for knob in &knobs {
             expectations.extend(knob.guards(&expectations)?);
         }
-        Ok(Self { scenario, options, watch, pool: pool(options)?, seeds: outline.seeds, knobs, expectations, stated })
+        Ok(Self {
+            scenario,
+            options,
+            progress,
+            pool: pool(options)?,
+            seeds: outline.seeds,
+            knobs,
+            expectations,
+            stated,
+        })
     }
 
     fn evaluate(&self, point: &Point, sample: Sample) -> Result<Outcome> {
@@ -99,7 +115,7 @@ impl<'a> Sizer<'a> {
             let seed = seeds.first + index as u64;
             let mut measured = simulation.run(seed)?;
             measured.series.retain(|_| with_series);
-            self.watch.progress.inspect(|progress| progress());
+            (self.progress)();
             Ok(Tally::of(seed, measured))
         };
         let mut results = outline.finish(vec![self.pool.install(|| fold(0..seeds.count, tally))?]);
