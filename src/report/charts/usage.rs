@@ -17,10 +17,10 @@ impl Studio<'_> {
     pub(super) fn contention(&self) -> Chart {
         let mut panels = self.for_the_cluster(|cluster, resource| {
             let mut plot = self.timeline.plot(format!("Requested {}", with_unit(resource)));
-            self.timeline.stack(&mut plot, &self.groups, Gauge::RequestedMean, resource);
             if let Some(total) = cluster.band(Gauge::RequestedMean, resource) {
                 self.timeline.range(&mut plot, Gauge::RequestedMean, total, MUTED);
             }
+            self.timeline.stack(&mut plot, &self.groups, Gauge::RequestedMean, resource);
             self.under_limit(plot, cluster, resource, "capacity")
         });
         panels.push(self.waiting());

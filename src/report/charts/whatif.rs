@@ -35,7 +35,7 @@ impl Studio<'_> {
                 continue;
             };
             let (low, high) = interval(figure);
-            if figure.interval.is_some() {
+            if low < high {
                 plot.marks.push(Mark::Block([(low, row - 0.3), (high, row + 0.3)], faint(NEUTRAL)));
                 plot.explain(Swatch::Fill(faint(NEUTRAL)), INTERVAL);
             }
@@ -75,7 +75,7 @@ impl Studio<'_> {
         let title = titles::of_figure(key) + if key.unit() == Unit::Cores { ", in cores" } else { "" };
         let (left, right) = (x.range.start, x.range.end);
         let mut plot = Plot::new(title, x.captioned(&axis.path), Axis::amounts(key.unit(), []));
-        if placed.iter().any(|(_, figure)| figure.interval.is_some()) {
+        if placed.iter().any(|(_, figure)| figure.min < figure.max) {
             plot.band(along(|figure| interval(figure).0), &along(|figure| interval(figure).1), faint(NEUTRAL));
             plot.explain(Swatch::Fill(faint(NEUTRAL)), INTERVAL);
         }

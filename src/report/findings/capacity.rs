@@ -36,7 +36,7 @@ fn waiting(focus: &Focus) -> Option<Finding> {
             }))
             .and(first_out(focus, Metric::PoolRunsOut).map(|(pool, when)| format!("Pool {pool} first ran out {when}.")))
             .and((!short.is_empty()).then(|| format!("At the worst, the cluster lacked {short}.")))
-            .and((scattered > 0.0).then(|| {
+            .and((scattered > 0.05 * hours).then(|| {
                 format!("{} of the waiting would go if the free room of all nodes were in one place.", share(scattered))
             }));
     Some(finding.and("More quota would not help these Pods.".to_owned()))

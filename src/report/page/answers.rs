@@ -1,7 +1,7 @@
 //! The sections that answer a question: expectations, variants, runway, sizing and cost.
 
 use super::Block;
-use super::table::{Cell, Column, Table, interval};
+use super::table::{Cell, Column, Table};
 use crate::metrics::{Metric, Unit};
 use crate::report::focus::Focus;
 use crate::report::titles;
@@ -56,13 +56,14 @@ pub(super) fn variants(focus: &Focus) -> Vec<Block> {
 }
 
 fn change(comparison: &Comparison) -> String {
-    let (change, say) = (&comparison.change, |value| signed(value, comparison.key.unit()).replace('%', " pts"));
-    match interval(change.interval, say) {
+    let (change, unit) = (&comparison.change, comparison.key.unit());
+    let text = match change.interval.map(|(_, high)| high - change.mean) {
         _ if change.min == 0.0 && change.max == 0.0 => "no change".to_owned(),
-        _ if comparison.is_within_noise() == Some(true) => format!("{}, within noise", say(change.mean)),
-        range if range.is_empty() => say(change.mean),
-        range => format!("{} ({range})", say(change.mean)),
-    }
+        _ if comparison.is_within_noise() == Some(true) => format!("{}, within noise", signed(change.mean, unit)),
+        Some(half) if half > 0.0 => format!("{} ±\u{a0}{}", signed(change.mean, unit), amount(half, unit)),
+        _ => signed(change.mean, unit),
+    };
+    text.replace('%', "\u{a0}pts")
 }
 
 pub(super) fn runway(focus: &Focus) -> Vec<Block> {

@@ -5,7 +5,7 @@ mod table;
 mod teams;
 
 use askama::Template;
-use table::{Cell, Look, Table, interval};
+use table::{Cell, Look, Table};
 
 use super::charts::Chart;
 use super::findings::{self, Finding};
@@ -32,6 +32,8 @@ struct Page<'a> {
 struct Section {
     id: String,
     title: &'static str,
+    /// Whether it is for look-up, and starts closed.
+    is_folded: bool,
     blocks: Vec<Block>,
 }
 
@@ -72,7 +74,9 @@ pub(super) fn render(focus: &Focus, charts: Vec<(Chart, String)>) -> Result<Stri
     let page = Page {
         title: &focus.results.name,
         subtitle: subtitle(focus),
-        sections: sections.map(|(title, blocks)| Section { id: title.to_lowercase(), title, blocks }).collect(),
+        sections: sections
+            .map(|(title, blocks)| Section { id: title.to_lowercase(), title, is_folded: title == "Cluster", blocks })
+            .collect(),
         views: teams::views(focus).map_err(Error::new)?,
     };
     page.render().map_err(Error::new)
@@ -102,9 +106,12 @@ fn says_something(figure: &Figure) -> bool {
 fn cluster(focus: &Focus) -> Vec<Block> {
     let figures: Vec<_> = focus.baseline.figures_of_team(None).iter().filter(|it| says_something(it)).collect();
     let rows = figures.into_iter().map(|figure| {
-        let (statistics, say) = (&figure.statistics, |value| amount(value, figure.key.unit()));
-        let ranges = [statistics.interval, Some((statistics.p5, statistics.p95))];
-        let ranges = ranges.map(|range| Cell::number(interval(range, say), statistics.mean));
+        let (statistics, unit) = (&figure.statistics, figure.key.unit());
+        let range = |ends: Option<(f64, f64)>| match ends.map(|(low, high)| (amount(low, unit), amount(high, unit))) {
+            Some((low, high)) if low != high => Cell::number(format!("{low} to {high}"), statistics.mean),
+            _ => Cell::default(),
+        };
+        let ranges = [statistics.interval, Some((statistics.p5, statistics.p95))].map(range);
         [Cell::text(titles::of_figure(&figure.key)), Cell::mean(Some(figure))].into_iter().chain(ranges).collect()
     });
     let mut blocks = Table::excerpt(

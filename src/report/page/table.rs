@@ -97,9 +97,3 @@ impl Cell {
         Self { aside: aside.into(), ..self }
     }
 }
-
-/// `1% to 2%`; empty if there is no interval, or no spread.
-pub(super) fn interval(ends: Option<(f64, f64)>, say: impl Fn(f64) -> String) -> String {
-    let ends = ends.filter(|(low, high)| low < high);
-    ends.map(|(low, high)| format!("{} to {}", say(low), say(high))).unwrap_or_default()
-}
