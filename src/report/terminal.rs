@@ -186,11 +186,12 @@ fn checks(results: &Results) -> String {
         return String::new();
     }
     let checks = Check::worth_showing(results);
+    let most = checks.iter().filter(|check| !check.holds).count().clamp(MOST_TEAMS, MOST_ROWS);
     let names_variant = results.variants.len() > 1 || results.drifts.iter().any(|drift| drift.now.is_none());
     let rows = checks.iter().map(|check| {
         let mut cells = check.cells().map(String::from).to_vec();
         cells[1].retain(|_| names_variant);
         cells
     });
-    format!("{}\n{}.", table(&Check::HEADER, rows, MOST_ROWS, "check"), score(results)).trim_start_matches('\n').into()
+    format!("{}\n{}.", table(&Check::HEADER, rows, most, "check"), score(results)).trim_start_matches('\n').into()
 }

@@ -130,6 +130,18 @@ fn with_nothing_in_range_it_names_the_expectation_in_the_way() {
 }
 
 #[test]
+fn quotas_are_not_raised_for_a_wait_that_only_nodes_can_cure() {
+    let nodes = "nodes: {only: {count: 1, cpu: 4, memory: 1Ti}}";
+    let expect = "expect: [{team: '*', metric: denial_rate, max: 50%}, {metric: pending_peak, max: 0}]";
+    let sandbox = batches(&[6, 6], &format!("{nodes}\n{expect}"));
+    let quotas = "size scenario.yaml --out out --vary teams.*.quota.requests.cpu=0..50";
+    assert!(sandbox.ends(1, quotas).stdout.contains("FAILED  (all) pending_peak"));
+    assert_eq!(sandbox.row("out/summary.csv", "team=(all) metric=pending_peak")["mean"], "2");
+    sandbox.ends(0, &format!("{quotas} --vary nodes.only.count=0..9"));
+    assert_eq!(values(&sandbox), ["3", "3", "2"]);
+}
+
+#[test]
 fn a_search_that_starving_would_satisfy_is_refused() {
     let quota = "teams.web.quota.requests.cpu=1..9";
     for (expectation, range, cause) in [

@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
         let mut capacity: Vec<_> = (0..knobs.len()).filter(|&knob| knobs[knob].team().is_none()).collect();
         capacity.sort_by(|&a, &b| search.price(b).total_cmp(&search.price(a)));
         capacity.iter().try_for_each(|&knob| search.lower(&[knob]))?;
-        search.raise_until_it_holds(&[Sample::Own])?;
+        search.mend()?;
         // A mix that fails only on its cost may yet be traded for one that does not.
         let is_enough = !search.outcome(&search.point.clone(), Sample::Own)?.failures.iter().any(wants_more);
         let was_cut_short = is_enough && !search.trade(&capacity)?;
@@ -137,6 +137,17 @@ impl<'a> Search<'a> {
             if is_too_low { *floor = trial[index] + 1 } else { self.point[index] = trial[index] }
         }
         Ok(true)
+    }
+
+    /// Makes up for what the bisections overlooked. A rise that mends nothing is taken back, since it would mislead.
+    fn mend(&mut self) -> Result<()> {
+        let start = self.point.clone();
+        let failed = self.outcome(&start, Sample::Own)?.failures.len();
+        self.raise_until_it_holds(&[Sample::Own])?;
+        if self.outcome(&self.point.clone(), Sample::Own)?.failures.len() >= failed {
+            self.point = start;
+        }
+        Ok(())
     }
 
     /// Raises the knobs that are to blame, by ever longer strides. Gives the sample that still fails, if one does.
