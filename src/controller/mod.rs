@@ -13,6 +13,7 @@ mod schedule;
 mod shortfall;
 mod stateful_set;
 
+pub(crate) use shortfall::CAUSES as SHORTFALL_CAUSES;
 use std::sync::Arc;
 
 use jiff::Timestamp;

@@ -9,7 +9,7 @@ use crate::metrics::{Asked, Fold, Metric};
 use crate::world::World;
 use crate::{Name, Time};
 
-const CAUSES: [&str; 3] = ["quota", "capacity", "starting"];
+pub(crate) const CAUSES: [&str; 3] = ["quota", "capacity", "starting"];
 
 /// How a controller stands with its Pods.
 #[derive(Clone, Debug, Default)]

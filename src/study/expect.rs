@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::figures::statistics_of;
 use super::{Statistic, Variant, Verdict, WHOLE_CLUSTER};
 use crate::cluster::Cause;
+use crate::controller::SHORTFALL_CAUSES;
 use crate::input::Node;
 use crate::metrics::{FigureKey, Metric, Unit};
 use crate::plan::Plan;
@@ -216,9 +217,15 @@ pub(super) fn check_resources(expectations: &[Expectation], variants: &[Variant]
     for expectation in expectations.iter().filter(|expectation| !expectation.metric.is_runway()) {
         let Some(resource) = &expectation.resource else { continue };
         let keys = variants.iter().flat_map(|variant| &variant.figures).map(|figure| &figure.key);
-        let keys = keys.filter(|key| key.metric == expectation.metric && !key.resource.is_empty());
-        // A cause that made nobody wait has no figure.
-        let causes = Cause::NAMES.into_iter().filter(|_| expectation.metric == Metric::WaitingByCause).map(Name::from);
+        // What never happened has no figure, and is no misspelling.
+        let (sibling, causes): (_, &[&str]) = match expectation.metric {
+            Metric::WaitingByCause => (None, &Cause::NAMES),
+            Metric::ReplicaHoursShort => (None, &SHORTFALL_CAUSES),
+            Metric::JobsSkipped | Metric::JobsSucceeded | Metric::JobsFailed => (Some(Metric::JobsActivePeak), &[]),
+            _ => (None, &[]),
+        };
+        let keys = keys.filter(|key| key.metric == expectation.metric || Some(key.metric) == sibling);
+        let (keys, causes) = (keys.filter(|key| !key.resource.is_empty()), causes.iter().copied().map(Name::from));
         known("resource", resource, keys.map(|key| key.resource.clone()).chain(causes))
             .map_err(|error| expectation.place.iter().fold(error.within(expectation.metric.name()), Error::at))?;
     }

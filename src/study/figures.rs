@@ -31,7 +31,7 @@ impl Metric {
     fn is_zero_if_absent(self) -> bool {
         matches!(self.unit(CPU), Unit::Count | Unit::Hours | Unit::Money)
             || self.is_rate()
-            || matches!(self, Self::RequestedMean | Self::RequestedPeak)
+            || matches!(self, Self::RequestedMean | Self::RequestedPeak | Self::RolloutQuotaShort)
     }
 }
 

@@ -18,6 +18,8 @@ fn bounds_are_read_in_the_units_that_people_write() {
         (1, "metric: quota_runs_out, min: 4h1s", "FAILED"),
         (0, "metric: pool_runs_out, resource: general, min: 10h", "10 h"),
         (0, "metric: pods_preempted, max: 0", "0 of 1 expectation failed"),
+        (0, "metric: pod_hours_waiting, resource: taints, max: 0", "0 h"),
+        (0, "metric: replica_hours_short, resource: quota, max: 0", "0 h"),
         (1, "team: idle, metric: denial_rate, max: 1%", "no observations"),
         (1, "team: idle, metric: wait_p95, max: 5m", "no observations"),
         (1, "metric: wait_mean, stat: ci_high, max: 5m", "no observations"),

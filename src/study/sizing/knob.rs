@@ -189,7 +189,10 @@ impl Kind {
 }
 
 fn more_is_better(metric: Metric) -> bool {
-    metric.is_headroom() || metric.is_runway() || metric == Metric::PodsScheduled
+    use Metric::*;
+    metric.is_headroom()
+        || metric.is_runway()
+        || matches!(metric, PodsScheduled | RolloutsFinished | RolloutAvailability | JobsSucceeded)
 }
 
 /// Whether a verdict fails for want of quota or capacity. One that fails on cost or idleness wants less instead.
