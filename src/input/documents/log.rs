@@ -54,9 +54,9 @@ impl Log {
         }
     }
 
-    /// The first part of the entry, from which its reader may see that it need not be parsed.
-    pub(crate) fn head(&self, length: usize) -> &str {
-        str::from_utf8(&self.entry[..length.min(self.entry.len())]).unwrap_or_default()
+    /// The text of the entry, if it is UTF-8.
+    pub(crate) fn text(&self) -> Option<&str> {
+        str::from_utf8(self.entry.trim_ascii_end()).ok()
     }
 
     pub(crate) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
@@ -64,9 +64,8 @@ impl Log {
     }
 
     fn parse_as<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        let entry = self.entry.trim_ascii_end();
         // Text that is checked once parses faster than bytes, whose errors say more.
-        str::from_utf8(entry).map_or_else(|_| serde_json::from_slice(entry), serde_json::from_str)
+        self.text().map_or_else(|| serde_json::from_slice(&self.entry), serde_json::from_str)
     }
 
     /// Where the entry begins.

@@ -1,20 +1,18 @@
 //! The API server's audit log: the only record of what was denied.
 
-use std::borrow::Cow;
-
-use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::denials::Denials;
+use super::event::{Event, Target};
 use super::state::State;
 use super::templates::parse;
 use super::{Entry, History, Key, Kind, Surroundings, time_of};
 use crate::input::Log;
 use crate::manifest::{ClaimTemplate, PodTemplate};
 use crate::workload::trace::ALREADY_THERE;
-use crate::{Name, Place, Result, Time};
+use crate::{Place, Result, Time};
 
 /// What the refusals of quotas and LimitRanges say. Any other refusal would not be cured by capacity.
 const CAPACITY_REFUSALS: [&str; 6] = [
@@ -29,42 +27,6 @@ const POLICY: &str = "log with this rule first in the audit policy: {level: Requ
     [RequestReceived], verbs: [create, update, patch, delete, deletecollection], resources: [{group: \"\", resources: \
     [pods, pods/*, persistentvolumeclaims]}, {group: apps}, {group: batch}]}";
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Event<'a> {
-    stage: Name,
-    verb: Name,
-    #[serde(rename = "requestURI", borrow, default)]
-    uri: Cow<'a, str>,
-    #[serde(default)]
-    object_ref: Target,
-    #[serde(borrow, default)]
-    response_status: Answer<'a>,
-    #[serde(borrow)]
-    request_object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    response_object: Option<&'a RawValue>,
-    request_received_timestamp: Timestamp,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Target {
-    api_group: Name,
-    resource: Name,
-    subresource: Name,
-    namespace: Name,
-    name: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Answer<'a> {
-    code: u16,
-    #[serde(borrow)]
-    message: Cow<'a, str>,
-}
-
 pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
     let start = time_of(log.parse::<Event>()?.request_received_timestamp);
     let mut reader = Reader {
@@ -75,14 +37,12 @@ pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
         now: start,
         without_bodies: None,
     };
-    let mut end = start;
+    let (mut end, mut envelope) = (start, String::new());
     loop {
-        if !is_idle(log.head(400)) {
-            let event: Event = log.parse()?;
-            reader.now = time_of(event.request_received_timestamp);
-            end = end.max(reader.now);
-            reader.take(&event, log).map_err(|error| error.at(&log.place()))?;
-        }
+        let event = Event::read(log, &mut envelope)?;
+        reader.now = time_of(event.request_received_timestamp);
+        end = end.max(reader.now);
+        reader.take(&event, log).map_err(|error| error.at(&log.place()))?;
         if !log.advance()? {
             break;
         }
@@ -96,14 +56,6 @@ pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
         history.entries.iter().map(|entry| entry.asked).filter(|&asked| asked > ALREADY_THERE).fold(start, Time::min),
     );
     Ok(())
-}
-
-/// Whether a line, as the API server writes it, begins as one that tells nothing. Most of a log is such lines.
-fn is_idle(head: &str) -> bool {
-    let Some((before, verb)) = head.split_once(r#"","verb":""#) else { return false };
-    ["get\"", "list\"", "watch\""].iter().any(|read| verb.starts_with(read))
-        || before.contains(r#""stage":"RequestReceived""#)
-        || before.ends_with("/status") && before.contains(r#""level":"Metadata""#)
 }
 
 struct Reader<'a> {
@@ -145,7 +97,7 @@ impl Reader<'_> {
         };
         match (kind.filter(creates), event.request_object) {
             (Some(kind), Some(request)) if is_for_capacity && (event.verb == "create" || is_whole(request)) => {
-                let state: State = parse(request.get())?;
+                let state: State = parse(request)?;
                 let key = Key { namespace: target.namespace.clone(), ..state.key(kind) };
                 let blueprint = self.history.blueprint(&key, request)?;
                 self.denials.denied(self.history, &key, &state, blueprint, self.now);
@@ -186,8 +138,8 @@ impl Reader<'_> {
                 struct List {
                     items: Option<Vec<Box<RawValue>>>,
                 }
-                let items = parse::<List>(list.get())?.items.unwrap_or_default();
-                items.iter().try_for_each(|stored| self.observe(event, kind, stored))?;
+                let items = parse::<List>(list)?.items.unwrap_or_default();
+                items.iter().try_for_each(|stored| self.observe(event, kind, stored.get()))?;
             }
             ("" | "status", Some(request), _) if self.is_routine(event, &key, request) => {}
             ("" | "status" | "resize", _, Some(stored)) if !is_status(stored) => self.observe(event, kind, stored)?,
@@ -198,8 +150,8 @@ impl Reader<'_> {
     }
 
     /// Whether this is one of the many changes to a known Pod that cannot end it, whose answer need not be parsed.
-    fn is_routine(&self, event: &Event, key: &Key, request: &RawValue) -> bool {
-        let ends_it = || ["\"Succeeded\"", "\"Failed\""].iter().any(|phase| request.get().contains(phase));
+    fn is_routine(&self, event: &Event, key: &Key, request: &str) -> bool {
+        let ends_it = || ["\"Succeeded\"", "\"Failed\""].iter().any(|phase| request.contains(phase));
         key.kind == Kind::Pod
             && !event.verb.starts_with("delete")
             && self.history.latest.contains_key(key)
@@ -211,12 +163,12 @@ impl Reader<'_> {
         self.history.caveat("requests that an audit log has no bodies for, not replayed");
     }
 
-    fn create(&mut self, kind: Kind, request: &RawValue, stored: &RawValue) -> Result<()> {
-        let state: State = parse(stored.get())?;
+    fn create(&mut self, kind: Kind, request: &str, stored: &str) -> Result<()> {
+        let state: State = parse(stored)?;
         let key = state.key(kind);
         let blueprint = self.history.blueprint(&key, request)?;
         if self.admitted.insert(blueprint) {
-            self.compare(kind, request.get(), stored.get())?;
+            self.compare(kind, request, stored)?;
         }
         let entry = Entry { uid: state.metadata.uid.clone(), ..Entry::new(key.name.clone(), blueprint, self.now) };
         let index = match self.history.find(&key, &state) {
@@ -248,8 +200,8 @@ impl Reader<'_> {
     }
 
     /// Takes in a Pod or claim as a change left it.
-    fn observe(&mut self, event: &Event, kind: Kind, stored: &RawValue) -> Result<()> {
-        let state: State = parse(stored.get())?;
+    fn observe(&mut self, event: &Event, kind: Kind, stored: &str) -> Result<()> {
+        let state: State = parse(stored)?;
         let (key, subresource) = (state.key(kind), &event.object_ref.subresource);
         if self.history.find(&key, &state).is_none() {
             // Only a change of status finishes a Pod; any other change finds one that was over before the log began.
@@ -282,29 +234,23 @@ impl Reader<'_> {
             self.denials.owner_deleted(self.history, &(namespace.clone(), kind.into(), name.clone()), self.now);
         } else if let Some(stored) = event.response_object {
             if Surroundings::wants(kind, self.history.with_cluster) {
-                self.history.surroundings.see(log.place(), parse(stored.get())?)?;
+                self.history.surroundings.see(log.place(), parse(stored)?)?;
             } else if Denials::follows(kind) {
-                self.denials.owner_seen(self.history, kind, &parse(stored.get())?, self.now);
+                self.denials.owner_seen(self.history, kind, &parse(stored)?, self.now);
             }
         }
         Ok(())
     }
 }
 
-impl Target {
-    fn key(&self, kind: Kind) -> Key {
-        Key { kind, namespace: self.namespace.clone(), name: self.name.clone() }
-    }
-}
-
 /// Whether a response only says that the request succeeded. The server writes `kind` first.
-fn is_status(response: &RawValue) -> bool {
-    response.get().split('"').nth(3) == Some("Status")
+fn is_status(response: &str) -> bool {
+    response.split('"').nth(3) == Some("Status")
 }
 
 /// Whether a patch is a whole object, as in server-side apply.
-fn is_whole(request: &RawValue) -> bool {
-    parse::<State>(request.get()).is_ok_and(|state| !state.kind.is_empty())
+fn is_whole(request: &str) -> bool {
+    parse::<State>(request).is_ok_and(|state| !state.kind.is_empty())
 }
 
 fn kind_of(resource: &str) -> Option<&'static str> {

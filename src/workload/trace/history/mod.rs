@@ -3,6 +3,7 @@
 mod audit;
 mod declared;
 mod denials;
+mod event;
 mod operations;
 mod simkube;
 mod state;
@@ -15,7 +16,6 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 pub(super) use simkube::{is_simkube, read as read_simkube};
 pub(super) use surroundings::Surroundings;
@@ -166,8 +166,8 @@ impl History {
     }
 
     /// The blueprint of a Pod or claim.
-    fn blueprint(&mut self, key: &Key, object: &RawValue) -> Result<u32> {
-        self.templates.of_object(key.kind, &key.namespace, object.get())
+    fn blueprint(&mut self, key: &Key, object: &str) -> Result<u32> {
+        self.templates.of_object(key.kind, &key.namespace, object)
     }
 
     /// An arrival has one size, so an object that changes its size is followed by an uncounted one of the new size.

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::templates::parse;
 use super::{Entry, History, Key, Kind, time_of};
@@ -93,11 +92,11 @@ impl History {
     }
 
     /// Adds an object that is known only as the cluster stored it.
-    pub(super) fn discover(&mut self, key: &Key, state: &State, object: &RawValue, asked: Time) -> Result<()> {
+    pub(super) fn discover(&mut self, key: &Key, state: &State, object: &str, asked: Time) -> Result<()> {
         let blueprint = match key.kind {
             Kind::Claim => self.blueprint(key, object)?,
             Kind::Pod => {
-                let pod: PodTemplate = parse(object.get())?;
+                let pod: PodTemplate = parse(object)?;
                 self.surroundings.see_pod(&pod.spec, true);
                 self.templates.of_pod(&key.namespace, pod)
             }

@@ -32,19 +32,19 @@ pub(super) fn read(log: &mut Log, history: &mut History) -> Result<()> {
     let mut watches = [Watch::default(); 2];
     loop {
         let event: Event = log.parse()?;
-        let object = event.object.map_or_else(|| log.parse(), Ok)?;
-        take(history, &mut watches, &event.change, object).map_err(|error| error.at(&log.place()))?;
+        let object: &RawValue = event.object.map_or_else(|| log.parse(), Ok)?;
+        take(history, &mut watches, &event.change, object.get()).map_err(|error| error.at(&log.place()))?;
         if !log.advance()? {
             return Ok(());
         }
     }
 }
 
-fn take(history: &mut History, watches: &mut [Watch; 2], change: &str, object: &RawValue) -> Result<()> {
+fn take(history: &mut History, watches: &mut [Watch; 2], change: &str, object: &str) -> Result<()> {
     if matches!(change, "BOOKMARK" | "ERROR") {
         return Ok(());
     }
-    let state: State = parse(object.get())?;
+    let state: State = parse(object)?;
     let Some(kind) = Kind::named(&state.kind) else {
         history.caveat(&format!("{} events in a watch, which are not replayed", state.kind));
         return Ok(());
@@ -75,13 +75,13 @@ fn take(history: &mut History, watches: &mut [Watch; 2], change: &str, object: &
 }
 
 /// The latest time at which an object says that something happened to it.
-fn latest_date(object: &RawValue, state: &State) -> Result<Time> {
+fn latest_date(object: &str, state: &State) -> Result<Time> {
     const LISTS: [(&str, &str); 3] = [
         ("/metadata/managedFields", "/time"),
         ("/status/conditions", "/lastTransitionTime"),
         ("/status/containerStatuses", "/state/terminated/finishedAt"),
     ];
-    let object: Value = parse(object.get())?;
+    let object: Value = parse(object)?;
     let dates = LISTS.into_iter().flat_map(|(list, date)| {
         let items = object.pointer(list).and_then(Value::as_array).into_iter().flatten();
         items.filter_map(move |item| item.pointer(date)?.as_str()?.parse().ok().map(time_of))
