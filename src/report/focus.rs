@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use crate::Name;
 use crate::manifest::CPU;
 use crate::metrics::{FigureKey, Gauge, Metric, Reason};
-use crate::study::{Course, Denial, Results, Runway, Variant};
+use crate::study::{Course, Denial, Figure, Results, Runway, Variant};
 
 /// What the findings, the charts and the page all lead with. Teams and resources are the baseline's.
 pub(crate) struct Focus<'a> {
     pub results: &'a Results,
     pub baseline: &'a Variant,
+    pub cluster: Figures<'a>,
     /// Every team: the most refused first, then the longest waiting, then the largest.
     pub teams: Vec<Standing<'a>>,
     /// What was requested, the most contended first.
@@ -22,6 +23,7 @@ pub(crate) struct Focus<'a> {
 /// How a team fared.
 pub(crate) struct Standing<'a> {
     pub name: &'a Name,
+    pub figures: Figures<'a>,
     pub course: Option<&'a Course>,
     /// Objects refused at least once.
     pub denied: f64,
@@ -55,7 +57,8 @@ impl<'a> Focus<'a> {
         teams.sort_by(|a, b| {
             b.denied.total_cmp(&a.denied).then(b.waited.total_cmp(&a.waited)).then(b.size.total_cmp(&a.size))
         });
-        Self { results, baseline, teams, resources, telling: telling_figures(results, main) }
+        let cluster = Figures(baseline.figures_of_team(None));
+        Self { results, baseline, cluster, teams, resources, telling: telling_figures(results, main) }
     }
 
     /// The most contended resource.
@@ -65,7 +68,7 @@ impl<'a> Focus<'a> {
 
     /// The mean of one of the cluster's figures, or zero.
     pub fn total(&self, metric: Metric) -> f64 {
-        self.baseline.mean(None, metric, "").unwrap_or(0.0)
+        self.cluster.sum(&[metric])
     }
 }
 
@@ -104,12 +107,14 @@ impl<'a> Standing<'a> {
         }
         let mut obstacles: Vec<_> = obstacles.into_values().collect();
         obstacles.sort_by(|a, b| b.objects.total_cmp(&a.objects));
+        let figures = Figures(variant.figures_of_team(Some(name)));
         Self {
             name,
+            figures,
             course: variant.course(Some(name)),
-            denied: sum(variant, Some(name), DENIED),
-            waited: sum(variant, Some(name), &[Metric::BlockedByCapacity]),
-            size: variant.mean(Some(name), Metric::RequestedMean, main_resource).unwrap_or(0.0),
+            denied: figures.sum(DENIED),
+            waited: figures.sum(&[Metric::BlockedByCapacity]),
+            size: figures.mean(Metric::RequestedMean, main_resource).unwrap_or(0.0),
             obstacles,
             runway: Vec::new(),
             is_tolerated: false,
@@ -142,9 +147,28 @@ impl<'a> Obstacle<'a> {
 pub(crate) const SUBMITTED: &[Metric] = &[Metric::PodsSubmitted, Metric::PvcsSubmitted, Metric::ObjectsSubmitted];
 pub(crate) const DENIED: &[Metric] = &[Metric::PodsDenied, Metric::PvcsDenied, Metric::ObjectsDenied];
 
-/// The sum of the means of some of a team's figures, or of the cluster's.
-pub(crate) fn sum(variant: &Variant, team: Option<&str>, metrics: &[Metric]) -> f64 {
-    metrics.iter().filter_map(|&metric| variant.mean(team, metric, "")).fold(0.0, |sum, mean| sum + mean)
+/// The figures of one team or of the cluster, which are quicker to search than a whole variant's.
+#[derive(Clone, Copy)]
+pub(crate) struct Figures<'a>(pub &'a [Figure]);
+
+impl<'a> Figures<'a> {
+    pub fn of(self, metric: Metric) -> &'a [Figure] {
+        let rest = &self.0[self.0.partition_point(|figure| figure.key.metric < metric)..];
+        &rest[..rest.iter().take_while(|figure| figure.key.metric == metric).count()]
+    }
+
+    pub fn get(self, metric: Metric, resource: &str) -> Option<&'a Figure> {
+        self.of(metric).iter().find(|figure| figure.key.resource == resource)
+    }
+
+    pub fn mean(self, metric: Metric, resource: &str) -> Option<f64> {
+        self.get(metric, resource).map(|figure| figure.statistics.mean)
+    }
+
+    /// The sum of the means of metrics that have no resource.
+    pub fn sum(self, metrics: &[Metric]) -> f64 {
+        metrics.iter().filter_map(|&metric| self.mean(metric, "")).fold(0.0, |sum, mean| sum + mean)
+    }
 }
 
 /// The resource whose requests a quota key counts: `cpu` for `requests.cpu`.

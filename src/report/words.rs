@@ -9,17 +9,21 @@ use crate::study::{Drift, Statistic, Verdict};
 pub fn number(value: f64) -> String {
     let size = value.abs();
     let decimals = if size > 0.0 { (2.0 - libm::log10(size).floor()).clamp(0.0, 9.0) as usize } else { 0 };
-    let digits = format!("{size:.decimals$}");
-    let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-    let mut text = String::from(if value < 0.0 { "-" } else { "" });
+    // Printing an integer is several times as fast as printing a float, and a page of 500 teams prints thousands.
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format((size * 10_u32.pow(decimals as u32) as f64).round() as u128);
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
+    let mut text = String::with_capacity(24);
+    text.extend((value < 0.0).then_some('-'));
+    text.extend(whole.is_empty().then_some('0'));
     for (index, digit) in whole.chars().enumerate() {
         text.extend((index > 0 && (whole.len() - index) % 3 == 0).then_some(','));
         text.push(digit);
     }
-    match fraction.trim_end_matches('0') {
-        "" => text,
-        fraction => format!("{text}.{fraction}"),
+    if fraction.bytes().any(|digit| digit != b'0') {
+        text.extend([".", &"000000000"[fraction.len()..decimals], fraction.trim_end_matches('0')]);
     }
+    text
 }
 
 /// A value with its unit: `12.2%`, `2.54 min`, `16 cores`, `1.5 TiB`.

@@ -167,3 +167,18 @@ fn png_is_on_request() {
     }
     assert!(!run("", "0,web,1,1h\n", &[]).path("out/charts/contention.png").exists());
 }
+
+#[test]
+fn findings_name_the_workload_that_ran_short() {
+    let sandbox = Sandbox::new();
+    let template = "{metadata: {labels: {app: api}}, spec: {containers: [{name: api, image: api}]}}";
+    let spec = format!("{{replicas: 3, selector: {{matchLabels: {{app: api}}}}, template: {template}}}");
+    let head = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: api, namespace: web}";
+    sandbox.write("api.yaml", format!("{head}\nspec: {spec}"));
+    sandbox.write("scenario.yaml", "duration: 1d\nseeds: 1\nmanifests: [api.yaml]\nteams: {web: {quota: {pods: 2}}}");
+    sandbox.quotasim(&["run", "scenario.yaml", "--out", "out"]);
+    assert_says(
+        &findings(&sandbox, "out"),
+        &["24 replica-hours short. Refused at admission (100%): Deployment/api in web."],
+    );
+}

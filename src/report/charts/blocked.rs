@@ -10,7 +10,7 @@ use super::figure::{Chart, Mark, Panel, Plot};
 use super::palette::{MUTED, NEUTRAL, REST, colour_of};
 use crate::Time;
 use crate::metrics::{Gauge, Unit};
-use crate::report::focus::{SUBMITTED, sum};
+use crate::report::focus::SUBMITTED;
 use crate::report::words::amount;
 
 /// The classes of waits, each with the longest in it, in seconds.
@@ -37,7 +37,7 @@ impl Studio<'_> {
     /// Refusals over time, and by quota key.
     pub(super) fn denials(&self) -> Chart {
         let panels = match self.focus.baseline.denials.as_slice() {
-            [] if sum(self.focus.baseline, None, SUBMITTED) == 0.0 => {
+            [] if self.focus.cluster.sum(SUBMITTED) == 0.0 => {
                 vec![Panel::Message("Nothing was submitted, so nothing was refused.".into())]
             }
             [] => vec![Panel::Message("Nothing was refused: every request was admitted when it was made.".into())],

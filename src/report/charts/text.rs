@@ -1,6 +1,6 @@
 //! Measuring and fitting text in the bundled font, so that no system font reaches a result.
 
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
 
 use plotters::style::{FontDesc, FontFamily, FontStyle, register_font};
 use unicode_width::UnicodeWidthChar;
@@ -11,6 +11,8 @@ use crate::report::titles::printable;
 const FAMILY: &str = "DejaVu Sans,Verdana,sans-serif";
 /// Plotters divides a font's size by this to get pixels.
 const SIZE_OF_A_PIXEL: f64 = 1.24;
+/// The size at which letters are measured.
+const EM: i32 = 1000;
 
 /// A size and a weight.
 #[derive(Clone, Copy)]
@@ -41,10 +43,24 @@ impl Font {
         self.pixels * 3 / 2
     }
 
+    /// A little more than the width of `text`, since kerning is left out.
     pub fn width(self, text: &str) -> i32 {
-        // DejaVu has no Chinese, and the box that it measures instead is narrower than a viewer's own glyph.
-        let wide = text.chars().filter(|letter| letter.width() == Some(2)).count() as i32;
-        self.face(1).box_size(text).map_or(0, |(width, _)| width as i32) + wide * self.pixels / 2
+        // Plotters' measuring would take a third of a chart's time, so each ASCII letter is measured once.
+        static ASCII: [[OnceLock<i32>; 128]; 2] = [const { [const { OnceLock::new() }; 128] }; 2];
+        let known = &ASCII[usize::from(matches!(self.style, FontStyle::Bold))];
+        let advance = |letter: char| match known.get(letter as usize) {
+            Some(advance) => *advance.get_or_init(|| self.advance(letter)),
+            // DejaVu has no Chinese, and its box for a missing glyph is narrower than a viewer's own glyph.
+            None if letter.width() == Some(2) => EM,
+            None => self.advance(letter),
+        };
+        (text.chars().map(|letter| i64::from(advance(letter) * self.pixels)).sum::<i64>() / i64::from(EM)) as i32
+    }
+
+    /// The width of a letter, where the font's size is [`EM`].
+    fn advance(self, letter: char) -> i32 {
+        let size = Self { pixels: EM, ..self }.face(1).box_size(letter.encode_utf8(&mut [0; 4]));
+        size.map_or(EM, |(width, _)| width as i32)
     }
 
     /// `text` within `room`. The middle gives way, since long names tend to differ at their ends.

@@ -37,7 +37,7 @@ fn capacity(focus: &Focus) -> Option<Finding> {
 fn quotas(focus: &Focus) -> Option<Finding> {
     let unused = focus.teams.iter().filter(|team| team.obstacles.is_empty()).filter_map(|team| {
         let resource = team.course.and_then(tightest).unwrap_or(focus.main_resource());
-        let mean = |metric| focus.baseline.mean(Some(team.name), metric, resource);
+        let mean = |metric| team.figures.mean(metric, resource);
         let (peak, left) = (mean(Metric::RequestedPeak).unwrap_or(0.0), mean(Metric::HeadroomMin)?);
         (peak < LITTLE_USED * (peak + left)).then_some((team.name, resource, peak, left))
     });

@@ -2,6 +2,7 @@
 
 mod answers;
 mod capacity;
+mod controllers;
 mod idle;
 mod refusals;
 
@@ -58,7 +59,7 @@ impl Finding {
 
 /// The answer to the question asked, then who was blocked and by what, what stood idle, and what the variants change.
 pub(super) fn all(focus: &Focus) -> Vec<Finding> {
-    [answers::all, refusals::all, capacity::all, idle::all, answers::variants]
+    [answers::all, refusals::all, capacity::all, controllers::all, idle::all, answers::variants]
         .into_iter()
         .flat_map(|find| find(focus))
         .collect()

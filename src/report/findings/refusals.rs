@@ -2,10 +2,9 @@
 
 use super::{Finding, Tone, ran_out, when};
 use crate::metrics::{Metric, Reason, Unit};
-use crate::report::focus::{DENIED, Focus, Obstacle, SUBMITTED, Standing, resource_of, sum};
+use crate::report::focus::{DENIED, Figures, Focus, Obstacle, SUBMITTED, Standing, resource_of};
 use crate::report::titles::{amount_of, counted, listed};
 use crate::report::words::{amount, number, unseen_risk};
-use crate::study::Variant;
 
 /// The most teams that get a finding of their own.
 const MOST_TEAMS: usize = 4;
@@ -43,7 +42,7 @@ pub(crate) fn of_team(focus: &Focus, team: &Standing) -> Vec<Finding> {
 }
 
 fn overview(focus: &Focus, teams_refused: usize) -> Finding {
-    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| sum(focus.baseline, None, metrics));
+    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| focus.cluster.sum(metrics));
     let seeds = focus.results.seeds.count;
     if teams_refused > 0 {
         let who = match focus.teams.len() {
@@ -55,7 +54,7 @@ fn overview(focus: &Focus, teams_refused: usize) -> Finding {
         let lost = format!("Refusals and waiting left {} of requests unserved.", amount(unserved, Unit::Fraction));
         return Tone::Neutral
             .says(format!("{who} had requests refused."))
-            .and(format!("In all, {} refused at least once.", share_of(focus.baseline, None, denied)))
+            .and(format!("In all, {} refused at least once.", share_of(focus.cluster, denied)))
             .and((unserved > 0.0).then_some(lost));
     }
     if submitted == 0.0 {
@@ -70,11 +69,10 @@ fn overview(focus: &Focus, teams_refused: usize) -> Finding {
 }
 
 /// `190 of 1,891 requests (10%) were`.
-fn share_of(variant: &Variant, team: Option<&str>, part: f64) -> String {
-    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| sum(variant, team, metrics));
+fn share_of(figures: Figures, part: f64) -> String {
+    let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| figures.sum(metrics));
     // A ratio of means is a little off the mean of ratios that the tables show, so scale that where it counts the same.
-    let rate =
-        variant.mean(team, Metric::DenialRate, "").filter(|_| sum(variant, team, &[Metric::ObjectsSubmitted]) == 0.0);
+    let rate = figures.mean(Metric::DenialRate, "").filter(|_| figures.sum(&[Metric::ObjectsSubmitted]) == 0.0);
     let share = Some(rate.map_or(part / submitted, |rate| rate * part / denied)).filter(|share| share.is_finite());
     let share = share.map(|share| format!(" ({})", amount(share, Unit::Fraction))).unwrap_or_default();
     format!("{} of {}{share} {}", number(part), counted(submitted, "request"), if part == 1.0 { "was" } else { "were" })
@@ -100,7 +98,7 @@ fn by_quota(focus: &Focus, team: &Standing, main: &Obstacle, others: &[&Obstacle
         false => (Tone::Trouble, None),
     };
     tone.says(format!("{} is blocked by its quota on {}.", team.name, key.key))
-        .and(format!("{} refused by it.", share_of(baseline, Some(team.name), main.objects)))
+        .and(format!("{} refused by it.", share_of(team.figures, main.objects)))
         .and(tolerated)
         .and(format!("The quota first ran out {since}, and fell short by up to {lacked} for a single request."))
         .and(others.filter(|keys| !keys.is_empty()).map(|keys| format!("The team was also refused on {keys}.")))
@@ -120,7 +118,7 @@ fn room_for_more(focus: &Focus, team: &Standing, key: &str) -> Option<String> {
     let mut waits = [Metric::BlockedByCapacity, Metric::PvcWaitMean].into_iter();
     Some(if spare <= 0.0 {
         format!("At times {place} ran out of {resource} too, {CAUTION}.")
-    } else if waits.any(|wait| baseline.mean(Some(team.name), wait, "") > Some(0.0)) {
+    } else if waits.any(|wait| team.figures.mean(wait, "") > Some(0.0)) {
         format!("Some of what was admitted also had to wait, {CAUTION}.")
     } else {
         format!("At its fullest, {place} still had {} to spare.", amount_of(spare, resource))

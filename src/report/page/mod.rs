@@ -104,7 +104,7 @@ fn says_something(figure: &Figure) -> bool {
 }
 
 fn cluster(focus: &Focus) -> Vec<Block> {
-    let figures: Vec<_> = focus.baseline.figures_of_team(None).iter().filter(|it| says_something(it)).collect();
+    let figures: Vec<_> = focus.cluster.0.iter().filter(|it| says_something(it)).collect();
     let rows = figures.into_iter().map(|figure| {
         let (statistics, unit) = (&figure.statistics, figure.key.unit());
         let range = |ends: Option<(f64, f64)>| match ends.map(|(low, high)| (amount(low, unit), amount(high, unit))) {

@@ -21,7 +21,7 @@ const FLOOR: u8 = b'?';
 const CEILING: u8 = b'~';
 
 pub(super) fn table(focus: &Focus) -> Vec<Block> {
-    let (baseline, main) = (focus.baseline, focus.main_resource());
+    let main = focus.main_resource();
     let mut figures = vec![
         (Metric::PodsSubmitted, ""),
         (Metric::PvcsSubmitted, ""),
@@ -33,13 +33,12 @@ pub(super) fn table(focus: &Focus) -> Vec<Block> {
         (Metric::Cost, ""),
     ];
     figures.retain(|&(metric, resource)| {
-        let is_there = |team: &Standing| baseline.mean(Some(team.name), metric, resource).is_some_and(|it| it != 0.0);
+        let is_there = |team: &Standing| team.figures.mean(metric, resource).is_some_and(|it| it != 0.0);
         matches!(metric, Metric::DenialRate | Metric::HeadroomMin) || focus.teams.iter().any(is_there)
     });
     let row = |(view, team): (usize, &Standing)| {
         let name = Cell { look: Look::Opens(view), ..Cell::text(printable(team.name)) };
-        let means =
-            figures.iter().map(|&(metric, resource)| Cell::mean(baseline.figure(Some(team.name), metric, resource)));
+        let means = figures.iter().map(|&(metric, resource)| Cell::mean(team.figures.get(metric, resource)));
         [name, Cell::text(team.cause())].into_iter().chain(means).collect()
     };
     let column = |&(metric, resource): &(Metric, &str)| Column {
@@ -86,11 +85,11 @@ struct Sketch<'a> {
 
 /// As JSON that is safe inside a `script` element.
 pub(super) fn views(focus: &Focus) -> serde_json::Result<String> {
-    let (baseline, clock) = (focus.baseline, &focus.baseline.clock);
+    let clock = &focus.baseline.clock;
     let (timeline, mut keys) = (Timeline::new(clock, SLICES), IndexSet::<_, rustc_hash::FxBuildHasher>::default());
     let mut teams = Vec::new();
     for team in &focus.teams {
-        let figures = baseline.figures_of_team(Some(team.name)).iter().filter(|it| super::says_something(it));
+        let figures = team.figures.0.iter().filter(|it| super::says_something(it));
         let figures = figures.map(|figure| {
             let (index, _) = keys.insert_full((figure.key.metric, &figure.key.resource));
             (index, amount(figure.statistics.mean, figure.key.unit()))
