@@ -2,7 +2,7 @@
 
 use comfy_table::{Table, presets};
 
-use super::focus::{DENIED, Focus, SUBMITTED, sum};
+use super::focus::{DENIED, Figures, Focus, SUBMITTED};
 use super::gate::{Check, score};
 use super::titles::{counted, printable};
 use super::words::{amount, figure, moment, number, signed, unseen_risk};
@@ -87,7 +87,8 @@ fn teams(focus: &Focus) -> String {
         let rate = variant.figure(team, Metric::DenialRate, "");
         let interval = rate.and_then(|rate| rate.statistics.interval).filter(|(low, high)| low < high);
         let interval = interval.map(|(low, high)| [low, high].map(|end| amount(end, Unit::Fraction)).join(" to "));
-        let [submitted, denied] = [SUBMITTED, DENIED].map(|metrics| number(sum(variant, team, metrics)));
+        let [submitted, denied] =
+            [SUBMITTED, DENIED].map(|metrics| number(Figures(variant.figures_of_team(team)).sum(metrics)));
         let wait = shown(variant.figure(team, Metric::WaitP95, ""));
         let name = team.unwrap_or(WHOLE_CLUSTER).to_owned();
         vec![name, submitted, denied, shown(rate), interval.unwrap_or_default(), wait, cause.to_owned()]
