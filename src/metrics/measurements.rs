@@ -141,7 +141,7 @@ pub struct Event {
     pub workload: Name,
     /// The object's name.
     pub name: Name,
-    /// The node that it is on, if any.
+    /// The node that it is on or has preempted on, if any.
     pub node: Name,
     /// Kubernetes' message for a refusal or a wait.
     pub message: String,

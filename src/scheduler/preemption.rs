@@ -28,7 +28,7 @@ struct Resident {
 pub(super) struct Residents {
     lists: Option<Table<NodeId, Vec<Resident>>>,
     /// The lowest priority that has ever been placed.
-    lowest: i32,
+    pub lowest: i32,
 }
 
 impl Default for Residents {
@@ -94,7 +94,7 @@ impl Residents {
         );
     }
 
-    fn start_listing(&mut self, cluster: &Cluster) {
+    pub fn start_listing(&mut self, cluster: &Cluster) {
         self.lists.get_or_insert_with(|| {
             let mut lists = Table::default();
             for (id, pod) in cluster.pods.iter().filter(|(_, pod)| pod.state.takes_room()) {

@@ -162,7 +162,10 @@ impl Scheduler {
         let nodes_changed = std::mem::take(&mut queues.nodes_changed);
         for position in 0..self.queues.occupied.len() {
             let queue = self.queues.occupied[position];
-            let Key { wish, priority, .. } = self.queues.keys[queue];
+            let Key { wish, priority, preempts } = self.queues.keys[queue];
+            if preempts && priority > self.residents.lowest {
+                self.residents.start_listing(cluster);
+            }
             let among = if self.may_have_opened(wish, seen, nodes_changed) { Among::All } else { Among::Freed };
             let mut turn = Turn { queue, priority, among, frontier: Frontier::default(), cursor: 0, head: None };
             self.survey(&mut turn, cluster);
@@ -199,11 +202,26 @@ impl Scheduler {
                 turns.swap_remove(offered);
             }
         }
+        if self.queues.seen != self.censuses.clock {
+            turns.iter_mut().for_each(|turn| self.widen(turn, cluster));
+            turns.retain(|turn| turn.head.is_some());
+        }
         let first = turns.iter().enumerate().min_by_key(|(_, turn)| (-i64::from(turn.priority), turn.head));
         self.queues.offered = first.map(|(position, _)| position);
         let next = first.and_then(|(_, turn)| turn.head.map(|(ticket, pod)| (pod, ticket, turn.among)));
         self.queues.turns = turns;
         next
+    }
+
+    /// Starts a turn over on all nodes, if the round's own placements may have opened some to it.
+    #[cold]
+    fn widen(&mut self, turn: &mut Turn, cluster: &Cluster) {
+        let wish = self.queues.keys[turn.queue].wish;
+        if turn.among != Among::All && self.may_have_opened(wish, self.queues.seen, false) {
+            (turn.among, turn.cursor) = (Among::All, 0);
+            self.survey(turn, cluster);
+            self.advance(turn);
+        }
     }
 
     /// Whether a node may have become allowed that has gained no room itself.

@@ -33,7 +33,7 @@ impl World {
             Subject::Pod(pod) => {
                 let message = if what == "waiting" { self.why_waiting(pod) } else { String::new() };
                 let (team, owner) = (self.cluster.profile_of(pod).team, self.cluster.pods[pod].owner);
-                (team, owner, "Pod", self.cluster.pod_name(pod), self.node_of(pod), message)
+                (team, owner, "Pod", self.cluster.pod_name(pod), self.cluster.pods[pod].node, message)
             }
             Subject::Claim(id) => {
                 let claim = &self.storage.claims[id];

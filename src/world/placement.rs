@@ -228,7 +228,9 @@ impl World {
     fn retry_nominee(&mut self, id: PodId, among: Among) {
         let Pod { state: PodState::Nominated, node: Some(kept), .. } = self.cluster.pods[id] else { return };
         self.reserve(id, kept, -1);
-        let node = self.wish(id).ok().and_then(|wish| self.scheduler.choose(&self.cluster, id, wish, among));
+        let wish = self.wish(id).ok();
+        let node =
+            [among, Among::All].into_iter().find_map(|among| self.scheduler.choose(&self.cluster, id, wish?, among));
         self.reserve(id, kept, 1);
         if node.is_some() {
             return self.place(id, node);
