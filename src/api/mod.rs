@@ -24,13 +24,21 @@ pub(crate) struct ControlPlane {
     pub world: World,
     pub controllers: Controllers,
     store: Store,
+    /// The exported Pods that have yet to look for a node, and whether each had one.
+    unplaced: Vec<(crate::cluster::PodId, bool)>,
     /// Whether a namespace must be created, and a kind defined, before it is used.
     pub is_strict: bool,
 }
 
 impl ControlPlane {
     pub fn new(world: World) -> Self {
-        Self { world, controllers: Controllers::default(), store: Store::default(), is_strict: false }
+        Self {
+            world,
+            controllers: Controllers::default(),
+            store: Store::default(),
+            unplaced: Vec::new(),
+            is_strict: false,
+        }
     }
 
     /// Acts on a timer, or hands it back if it is the engine's.

@@ -9,8 +9,10 @@ use super::pods::profile_of;
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, Rejection};
 use crate::admission::quota::counted_resource;
+use crate::cluster::{PodState, TeamId};
 use crate::controller::Heirs;
-use crate::manifest::{Body, Manifest, Object};
+use crate::manifest::{Body, Manifest, Object, Phase, Pod};
+use crate::metrics::Asked;
 use crate::world::Ask;
 use crate::{Name, Quantity, Result, Time};
 
@@ -70,21 +72,7 @@ impl ControlPlane {
         match (&object.body, key.team) {
             // Two exports may overlap.
             (Body::Pod(_) | Body::Claim(_), _) if self.store.entries.contains_key(&key) => {}
-            (Body::Pod(pod), Some(team)) => {
-                self.world.note_unsimulated(&pod.spec);
-                let profile = profile_of(&mut self.world, team, &object.metadata, &pod.spec, &pod.status, None);
-                let id = self.add_pod(&key, object.clone(), profile, &ask);
-                self.controllers.restore_pod(&mut self.world, id, object, heirs);
-                if pod.status.phase.is_finished() {
-                    self.world.finish_pod(id, pod.status.phase);
-                    self.world.cluster.pods[id].node = self.world.cluster.nodes.find(&pod.spec.node_name);
-                } else {
-                    self.world.launch(id);
-                }
-                if object.metadata.deletion_timestamp.is_some() && self.world.cluster.pods[id].state.is_placed() {
-                    self.world.terminate(id, self.world.cluster.profiles[profile].grace().max(Time::SECOND));
-                }
-            }
+            (Body::Pod(pod), Some(team)) => self.restore_pod(&key, team, object, pod, heirs),
             (Body::Claim(claim), Some(team)) => {
                 let vetted = self.world.price_claim(team, template_of(&object.metadata, claim), &claim.status);
                 self.world.book(vetted.tariff, &vetted.size, 1);
@@ -107,6 +95,59 @@ impl ControlPlane {
             }
         }
         Ok(key)
+    }
+
+    fn restore_pod(&mut self, key: &Key, team: TeamId, object: &Arc<Object>, pod: &Pod, heirs: &mut Heirs) {
+        self.world.note_unsimulated(&pod.spec);
+        let profile = profile_of(&mut self.world, team, &object.metadata, &pod.spec, &pod.status, None);
+        let world = &mut self.world;
+        let (node, is_deleted) =
+            (world.cluster.nodes.find(&pod.spec.node_name), object.metadata.deletion_timestamp.is_some());
+        let is_resident = !pod.spec.node_name.is_empty() && !pod.status.phase.is_finished();
+        let request = world.cluster.profiles[profile].request(world.cluster.profiles[profile].size);
+        let is_homeless =
+            is_resident && !world.is_unbounded && node.is_none_or(|node| !world.cluster.nodes.fits(node, &request));
+        // A run asks what if the nodes were these, and a preview how things stand.
+        let is_displaced = is_homeless && !world.is_timeless();
+        let is_tied =
+            object.metadata.controller().is_some_and(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"));
+        if is_displaced {
+            world.notes.insert("Exported Pods whose node is missing or too small ask for another at the start.".into());
+            if is_deleted || (is_tied && node.is_none()) {
+                return;
+            }
+        } else if is_homeless && node.is_none() {
+            world.notes.insert("Exported Pods on nodes that were not given use quota, and take no room.".into());
+        }
+        let id = self.add_pod(key, object.clone(), profile, &Ask { counted: false, ..self.world.ask() });
+        let world = &mut self.world;
+        self.controllers.restore_pod(world, id, object, heirs);
+        if pod.status.phase.is_finished() {
+            world.finish_pod(id, pod.status.phase);
+            world.cluster.pods[id].node = node;
+        } else if is_resident && !is_displaced {
+            world.launch(id);
+            if is_deleted {
+                world.terminate(id, world.cluster.profiles[profile].grace().max(Time::SECOND));
+            } else if pod.status.phase == Phase::Running {
+                world.set_state(id, PodState::Ready);
+            }
+        } else {
+            world.cluster.pods[id].detail.get_or_insert_default().node_name = None;
+            self.unplaced.push((id, is_displaced));
+        }
+    }
+
+    /// Looks for nodes for the exported Pods that have none. One that has lost its own is a new request.
+    pub fn place_restored(&mut self) {
+        let world = &mut self.world;
+        for (pod, is_displaced) in std::mem::take(&mut self.unplaced) {
+            if is_displaced {
+                world.meter.submit(world.cluster.profile_of(pod).team, Asked::Pod, 1);
+                world.cluster.pods[pod].counted = world.meter.is_measuring();
+            }
+            world.launch(pod);
+        }
     }
 
     /// Where a dump has no object of a kind, takes a quota's own word for what such objects use.

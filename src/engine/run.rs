@@ -62,6 +62,7 @@ impl<'a, 'b> Run<'a, 'b> {
             warmup => self.plane.world.after(warmup, Alarm::WarmupEnds, 0, OwnerId::NOBODY),
         }
         self.await_interval();
+        self.plane.place_restored();
         for manifest in self.plan.objects.iter().filter(|manifest| !setup::is_given(manifest)) {
             // A refusal by a quota or a LimitRange is a result, and has been counted.
             if let Some(rejection) =

@@ -105,7 +105,7 @@ impl World {
     }
 
     #[inline]
-    pub(super) fn set_state(&mut self, id: PodId, state: PodState) {
+    pub fn set_state(&mut self, id: PodId, state: PodState) {
         let pod = &mut self.cluster.pods[id];
         let before = std::mem::replace(&mut pod.state, state);
         let ready = &mut self.cluster.profiles[pod.profile].ready;

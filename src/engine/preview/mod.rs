@@ -32,6 +32,7 @@ impl Preview {
         world.storage.assumes_classes = world.is_unbounded && !has(|body| matches!(body, Body::StorageClass(_)));
         let mut plane = ControlPlane::new(world);
         plane.restore(manifests().filter(|manifest| manifest.object.exists()))?;
+        plane.place_restored();
         Ok(Self { plane })
     }
 
