@@ -6,10 +6,11 @@ use super::Part;
 use crate::manifest::{Body, Object};
 
 /// Brings `live` in line with `wanted`, as `kubectl apply` does: what `last` had and `wanted` lacks is removed, and
-/// what only the server set is kept. Lists of named things are merged name by name.
+/// what only the server set is kept. Lists of things that have a key are merged key by key.
 pub(super) fn three_way(live: &mut Value, last: Option<&Value>, wanted: &Value) {
-    let named =
-        |list: Option<&Value>, name: &Value| list?.as_array()?.iter().find(|item| item["name"] == *name).cloned();
+    let same = |list: Option<&Value>, like: &Value| {
+        list?.as_array()?.iter().find(|item| merge_key(item) == merge_key(like)).cloned()
+    };
     match (&mut *live, wanted) {
         (Value::Object(fields), Value::Object(wanted)) => {
             fields.retain(|name, field| {
@@ -19,16 +20,23 @@ pub(super) fn three_way(live: &mut Value, last: Option<&Value>, wanted: &Value) 
                 three_way(fields.entry(name).or_insert(Value::Null), last.and_then(|last| last.get(name)), value);
             }
         }
-        (Value::Array(_), Value::Array(wanted)) if wanted.iter().all(|item| item["name"].is_string()) => {
+        (Value::Array(_), Value::Array(wanted)) if wanted.iter().all(|item| merge_key(item).is_some()) => {
             let merge = |item: &Value| {
-                let mut merged = named(Some(live), &item["name"]).unwrap_or_default();
-                three_way(&mut merged, named(last, &item["name"]).as_ref(), item);
+                let mut merged = same(Some(live), item).unwrap_or_default();
+                three_way(&mut merged, same(last, item).as_ref(), item);
                 merged
             };
             *live = wanted.iter().map(merge).collect();
         }
         _ => live.clone_from(wanted),
     }
+}
+
+/// What tells an item from the others in its list. A name is not always enough: a volume can be mounted twice.
+fn merge_key(item: &Value) -> Option<[&Value; 2]> {
+    let key = ["containerPort", "mountPath", "name"].into_iter().find_map(|field| item.get(field))?;
+    let protocol = &item["protocol"];
+    Some([key, if protocol == "TCP" { &Value::Null } else { protocol }])
 }
 
 /// Takes out of a field what the last manifest put there, and says whether that was all of it.

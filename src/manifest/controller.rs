@@ -179,9 +179,19 @@ impl TryFrom<Value> for Revision {
     type Error = String;
 
     fn try_from(mut written: Value) -> Result<Self, String> {
-        let pod = Arc::new(serde_path_to_error::deserialize(&written).map_err(|error| error.to_string())?);
+        let pod: Arc<PodTemplate> =
+            Arc::new(serde_path_to_error::deserialize(&written).map_err(|error| error.to_string())?);
         if let Some(Value::Object(labels)) = written.pointer_mut("/metadata/labels") {
             labels.remove("pod-template-hash");
+        }
+        // The API server rewrites amounts, so `0.5` and `500m` are one template.
+        for (list, containers) in
+            [("/spec/containers", &pod.spec.containers), ("/spec/initContainers", &pod.spec.init_containers)]
+        {
+            let items = written.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+            for (item, container) in items.filter_map(Value::as_object_mut).zip(containers) {
+                item.insert("resources".into(), serde_json::json!(container.resources));
+            }
         }
         let (written, mut hasher) = (written.to_string(), StableHasher::default());
         hasher.write(written.as_bytes());
