@@ -86,6 +86,7 @@ impl ControlPlane {
                     .insert(name.clone(), Volume { spec: volume.spec.clone(), labels: metadata.labels.clone() });
                 world.storage.classes.ids().for_each(|class| world.note_class(class));
             }
+            (Body::Other {}, _) => world.notes.extend(self.store.unsimulated_effect(object)),
             _ => {}
         }
         Handle::None
@@ -174,6 +175,8 @@ impl ControlPlane {
 
 /// A port keeps the node port that it was given for as long as the Service's type has them.
 fn allocate_node_ports(spec: &mut ServiceSpec, before: &[ServicePort]) {
+    // The API server drops this field when a Service stops being a load balancer.
+    spec.allocate_load_balancer_node_ports.take_if(|_| spec.kind != "LoadBalancer");
     let (has_them, allocates) = (spec.has_node_ports(), spec.allocates_node_ports());
     for port in &mut spec.ports {
         let earlier = before.iter().find(|earlier| earlier.name == port.name).map_or(0, |earlier| earlier.node_port);

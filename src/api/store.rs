@@ -72,6 +72,29 @@ impl Store {
         self.custom.entry((group.into(), kind.into())).or_insert_with(|| Kind::by_convention(group, kind, true))
     }
 
+    /// A note for an object that is only counted here, and on a cluster could change what is admitted or placed.
+    pub fn unsimulated_effect(&self, object: &Object) -> Option<String> {
+        let kind = &object.kind;
+        let effect = match kind.as_str() {
+            "MutatingWebhookConfiguration" => {
+                "Webhooks are not called: a team's `inject` stands in for the containers that they add."
+            }
+            "ValidatingWebhookConfiguration" | "ValidatingAdmissionPolicy" => {
+                "Admission webhooks and policies are not evaluated, and refuse nothing."
+            }
+            "CSIStorageCapacity" => {
+                "CSIStorageCapacity objects are not read: a scenario's `storage` gives a class its capacity."
+            }
+            _ if BUILT_IN.contains_key(&(object.group().into(), kind.clone())) => return None,
+            _ => {
+                return Some(format!(
+                    "Each {kind} is only counted: what its operator would create or change is not simulated."
+                ));
+            }
+        };
+        Some(effect.into())
+    }
+
     /// Whether a quota can count objects of this resource name.
     pub fn is_countable(&self, resource: &str) -> bool {
         BUILT_IN.values().chain(self.custom.values()).any(|kind| kind.namespaced && kind.resource == resource)

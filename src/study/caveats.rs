@@ -1,4 +1,4 @@
-//! Notes on what the seeds cannot say, and on teams that look misspelt.
+//! Notes on what the seeds cannot say, on demand that a recording hides, and on teams that look misspelt.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,11 @@ use crate::Name;
 use crate::error::nearest;
 use crate::metrics::Metric;
 use crate::plan::Plan;
+use crate::workload::Workload;
 
 const MOST_NAMED: usize = 8;
+/// A team that leaves no more than this share of a quota has probably been refused by it.
+const NEARLY_NONE: f64 = 0.05;
 
 pub(super) fn of_seeds(plans: &[Plan], seeds: Seeds) -> Option<String> {
     let is_random = plans.iter().flat_map(|plan| &plan.workloads).any(|workload| workload.is_random());
@@ -42,6 +45,35 @@ pub(super) fn of_teams(variant: &Variant, with_quota: &BTreeSet<Name>) -> impl I
         list("teams with a quota and no demand", &idle, &with_suggestion),
     ];
     notes.into_iter().flatten()
+}
+
+/// The teams that a trace or a snapshot speaks for, unless a log also shows what they were denied.
+pub(super) fn recorded_without_denials(plan: &Plan) -> BTreeSet<Name> {
+    let teams = |lacks_denials| {
+        let replays = plan.workloads.iter().filter_map(Workload::replay);
+        let chosen = replays.filter(|replay| replay.lacks_denials() == lacks_denials);
+        chosen.flat_map(|replay| replay.blueprints()).map(|blueprint| blueprint.team.clone()).collect::<BTreeSet<_>>()
+    };
+    let pods = plan.objects.iter().map(|manifest| &manifest.object).filter(|it| it.exists() && it.kind == "Pod");
+    let exported: BTreeSet<Name> = pods.map(|pod| pod.metadata.namespace.clone()).collect();
+    &(&exported - &teams(false)) | &teams(true)
+}
+
+/// The `censored` teams whose use sat at a quota, and so says little of what they wanted.
+pub(super) fn of_censoring(variant: &Variant, censored: &BTreeSet<Name>) -> Option<String> {
+    let sat_at_quota = |&team: &&str| {
+        let mean = |metric, resource: &str| variant.mean(Some(team), metric, resource).unwrap_or(0.0);
+        let mut rooms = variant.figures_of(Some(team), Metric::HeadroomMin).iter();
+        mean(Metric::TimeAtQuota, "") > 0.0
+            || rooms.any(|room| {
+                let (left, peak) = (room.statistics.mean, mean(Metric::RequestedPeak, &room.key.resource));
+                peak > 0.0 && left <= NEARLY_NONE * (left + peak)
+            })
+    };
+    let teams: Vec<&str> = censored.iter().map(Name::as_str).filter(sat_at_quota).collect();
+    let what =
+        "the recording shows no denials, so it may understate the demand of these teams, which reach their quota";
+    list(what, &teams, &str::to_owned)
 }
 
 fn list(what: &str, teams: &[&str], describe: &dyn Fn(&str) -> String) -> Option<String> {

@@ -56,6 +56,8 @@ pub(super) struct Outline {
     pub notes: Vec<String>,
     /// The baseline's teams that have a quota.
     pub with_quota: BTreeSet<Name>,
+    /// The teams whose demand comes from a source that shows no denials.
+    censored: BTreeSet<Name>,
 }
 
 /// A named set of overrides: a variant of the scenario, or a point of the sweep.
@@ -151,6 +153,7 @@ impl Outline {
             expectations: Vec::new(),
             notes: notes.collect(),
             with_quota: plans[0].quotas().map(|(metadata, _)| metadata.namespace.clone()).collect(),
+            censored: caveats::recorded_without_denials(&plans[0]),
         };
         Ok((outline, plans))
     }
@@ -180,6 +183,7 @@ impl Outline {
         let mut variants: Vec<Variant> = finished.collect();
         if let [baseline, others @ ..] = &mut variants[..] {
             notes.extend(caveats::of_teams(baseline, &self.with_quota));
+            notes.extend(caveats::of_censoring(baseline, &self.censored));
             others.iter_mut().for_each(|other| other.comparisons = other.compared_with(baseline, self.seeds.count));
         }
         let verdicts = variants.iter().flat_map(|variant| {

@@ -66,6 +66,9 @@ impl World {
 
     /// Works out the class and the cost of a claim that has its defaults.
     pub fn price_claim(&mut self, team: TeamId, manifest: Arc<ClaimTemplate>, status: &ClaimStatus) -> Vetted {
+        if manifest.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
+            self.notes.insert("ReadWriteOncePod is not enforced: several Pods can mount such a claim.".into());
+        }
         let class = self.storage.class_of(&manifest);
         let usage = Usage::of_claim(&self.storage.classes[class].name, &manifest.spec, status);
         Vetted { team, manifest, class, size: usage.size(), tariff: self.ledger.tariff(team, usage) }
