@@ -1,5 +1,6 @@
 //! Tests of the built binary and the public library, with one file for each behaviour.
 
+mod apply;
 mod audit_logs;
 mod check;
 mod command_line;
@@ -7,8 +8,12 @@ mod csv_traces;
 mod documents;
 mod import;
 mod init;
+mod jobs;
+mod model;
+mod objects;
 mod other_recordings;
 mod overrides;
+mod placement;
 mod queueing;
 mod recordings;
 mod reference;
@@ -20,6 +25,7 @@ mod scenario_files;
 mod schema;
 mod shards;
 mod size;
+mod snapshots;
 mod support;
 mod synthetic;
 mod variants;
