@@ -64,7 +64,7 @@ impl Error {
 
     /// An error for a `name` that is none of the `known` ones, which suggests the nearest.
     pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        const MOST_LISTED: usize = 24;
+        const MOST_LISTED: usize = 30;
         let known: Vec<S> = known.into_iter().collect();
         let names: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         let error = Self::new(format!("unknown {what} `{name}`"));

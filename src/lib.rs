@@ -2,11 +2,13 @@
 
 mod admission;
 mod api;
+mod autoscale;
 pub mod cli;
 mod cluster;
 mod controller;
 pub mod engine;
 mod error;
+mod fleet;
 pub mod input;
 pub mod manifest;
 pub mod metrics;

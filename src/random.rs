@@ -22,6 +22,13 @@ impl Stream {
         Self(generator)
     }
 
+    /// Moves to where [`Stream::unit`] gives its draw of this number, counted from zero.
+    pub fn seek(&mut self, draw: u64) {
+        if self.0.get_word_pos() != 2 * u128::from(draw) {
+            self.0.set_word_pos(2 * u128::from(draw));
+        }
+    }
+
     /// Uniform between 0 and 1, and never either.
     #[inline]
     pub fn unit(&mut self) -> f64 {

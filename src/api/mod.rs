@@ -5,6 +5,7 @@
 mod claims;
 mod patch;
 mod pods;
+mod quotas;
 mod restore;
 mod settings;
 mod store;
@@ -53,6 +54,17 @@ impl ControlPlane {
         if self.world.has_news() || Controllers::have_news(&self.world) {
             self.settle();
         }
+    }
+
+    /// Fires the world's own timers that are due now, and lets everything react.
+    pub fn catch_up(&mut self) {
+        self.react();
+        let mut others = Vec::new();
+        while let Some(timer) = self.world.calendar.pop_until(self.world.now()) {
+            others.extend(self.fire(timer));
+            self.react();
+        }
+        others.into_iter().for_each(|timer| self.world.calendar.set(timer));
     }
 
     fn settle(&mut self) {

@@ -171,7 +171,10 @@ impl ControlPlane {
         let key = self.key_of(object)?;
         let (key, outcome) = match self.stored(&key) {
             None => (self.create(object)?, Outcome::Created),
-            Some(entry) if entry.applied.as_ref() == Some(object) => return Ok(Outcome::Unchanged),
+            // A controller may have been scaled since.
+            Some(entry) if entry.applied.as_ref() == Some(object) && !matches!(entry.handle, Handle::Controller(_)) => {
+                return Ok(Outcome::Unchanged);
+            }
             Some(entry) => {
                 let old = self.current(&entry);
                 let mut merged = old.to_value();
@@ -209,6 +212,10 @@ impl ControlPlane {
             Handle::Claim(claim, _) => self.update_claim(key, claim, &old, new, part),
             _ => self.write(key, Arc::new(new), Some(&entry), false),
         };
+        if let (Err(denial), Handle::Claim(..) | Handle::Pod(..), Some(team)) = (&updated, entry.handle, key.team) {
+            let what = if let Handle::Pod(..) = entry.handle { Asked::Pod } else { Asked::Claim };
+            self.world.refuse(team, what, &self.world.ask(), [0, 1], denial, Some(&key.name));
+        }
         updated.map_err(|denial| self.reject(&denial, key, &old))?;
         if is_released { self.delete(key) } else { Ok(()) }
     }
@@ -306,6 +313,9 @@ impl ControlPlane {
         match (entry.handle, &mut Arc::make_mut(&mut object).body) {
             (Handle::Pod(id, _), Body::Pod(pod)) => self.refresh_pod(id, pod),
             (Handle::Claim(id, _), Body::Claim(claim)) => self.refresh_claim(id, claim),
+            (Handle::Controller(id), Body::Deployment(own) | Body::StatefulSet(own) | Body::ReplicaSet(own)) => {
+                own.spec.replicas = self.controllers.replicas(id);
+            }
             _ => {}
         }
         object

@@ -99,6 +99,8 @@ impl Cluster {
             stirs: 0,
             failures: 0,
             wake_at: Time::NEVER,
+            restarts: false,
+            displaced: Default::default(),
         })
     }
 

@@ -125,14 +125,7 @@ impl Nodes {
             self.ids.insert(node.name.clone(), id);
             id
         });
-        let mut offers = Vec::new();
-        if node.state == NodeState::Ready {
-            offers.extend(node.allocatable.iter().map(|(name, amount)| {
-                let resource = resources.intern(name);
-                (resource, resource.amount_of(amount).clamp(0, MOST))
-            }));
-            offers.push((ResourceId::VOLUMES, node.volumes.map_or(MOST, i64::from)));
-        }
+        let offers = if node.state == NodeState::Ready { node.offers(resources) } else { Vec::new() };
         for (resource, amount) in std::mem::take(self.offers.entry(id)) {
             self.offer(id, resource, -amount);
         }
@@ -216,6 +209,15 @@ impl ResourceId {
 }
 
 impl Node {
+    /// What it offers of each resource when it is ready.
+    pub fn offers(&self, resources: &mut Interner<ResourceId, Name>) -> Vec<(ResourceId, i64)> {
+        let listed = self.allocatable.iter().map(|(name, amount)| {
+            let resource = resources.intern(name);
+            (resource, resource.amount_of(amount).clamp(0, MOST))
+        });
+        listed.chain([(ResourceId::VOLUMES, self.volumes.map_or(MOST, i64::from))]).collect()
+    }
+
     /// Whether every taint with one of these effects is tolerated.
     pub fn is_tolerated(&self, tolerations: &[Toleration], effects: &[&str]) -> bool {
         let mut taints = self.taints.iter().filter(|taint| effects.contains(&taint.effect.as_str()));

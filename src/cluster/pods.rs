@@ -1,5 +1,6 @@
 //! Pods. Each is a few numbers of its own beside a profile that it shares with its like.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -97,11 +98,18 @@ pub(crate) enum PodState {
     Ready,
     /// Deleted, and charged in full until it is gone.
     Terminating,
-    /// It counts only as an object.
+    /// It counts only as an object. `Unknown` is a deleted Pod that its lost node cannot confirm the end of.
     Finished(Phase),
 }
 
 impl PodState {
+    pub const STUCK: Self = Self::Finished(Phase::Unknown);
+
+    /// Whether the Pod has succeeded or failed.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Finished(phase) if phase.is_finished())
+    }
+
     pub fn is_waiting(self) -> bool {
         matches!(self, Self::Held | Self::Queued(_) | Self::Nominated)
     }
@@ -126,8 +134,11 @@ pub(crate) struct Pod {
     pub size: Size,
     /// When it was first asked for while it waits, and when it was placed after that.
     pub since: Time,
-    /// How long it runs once placed.
-    pub runs: Time,
+    /// How long it runs once placed, or the instant that it ends at if it `is_service`.
+    pub life: Time,
+    pub is_service: bool,
+    /// Whether its node is lost.
+    pub is_cut_off: bool,
     pub profile: ProfileId,
     /// Its place in the order of admission, which also tells it from earlier holders of its id.
     pub ticket: u32,
@@ -162,9 +173,22 @@ pub(crate) struct Detail {
     pub refusals: u32,
     /// The hash of the template that a StatefulSet or a DaemonSet made it from.
     pub revision: u64,
+    /// Whether it takes the place of a workload's evicted Pod.
+    pub is_replacement: bool,
 }
 
 impl Pod {
+    /// How long it runs once placed.
+    #[inline]
+    pub fn runs(&self) -> Time {
+        if self.is_service { Time::NEVER } else { self.life }
+    }
+
+    /// Whether it is a DaemonSet's.
+    pub fn is_daemon(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.target.is_some())
+    }
+
     pub fn claims(&self) -> &[ClaimId] {
         self.detail.as_ref().map_or(&[], |detail| &detail.claims)
     }
@@ -189,6 +213,10 @@ pub(crate) struct Owner {
     /// How many times in a row the controller has been refused, and when it next looks unprompted.
     pub failures: u32,
     pub wake_at: Time,
+    /// Whether a workload's evicted Pods are asked for again.
+    pub restarts: bool,
+    /// When each Pod was displaced that has not been made up for yet, oldest first.
+    pub displaced: VecDeque<(TeamId, Time)>,
 }
 
 /// A controller's Pods by state.
@@ -208,7 +236,7 @@ impl Tally {
             PodState::Held | PodState::Queued(_) | PodState::Nominated => &mut self.waiting,
             PodState::Starting => &mut self.starting,
             PodState::Ready => &mut self.ready,
-            PodState::Terminating => &mut self.terminating,
+            PodState::Terminating | PodState::STUCK => &mut self.terminating,
             PodState::Finished(Phase::Succeeded) => &mut self.succeeded,
             PodState::Finished(_) => &mut self.failed,
         }

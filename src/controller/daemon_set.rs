@@ -50,14 +50,18 @@ impl DaemonSet {
         world.cluster.nodes.iter().for_each(|(node, _)| _ = self.note_node(world, node));
     }
 
+    /// Whether its Pod selects a node, and tolerates the node's taints with these effects.
+    pub fn suits(&self, world: &World, node: NodeId, effects: &[&str]) -> bool {
+        let (node, pod) = (&world.cluster.nodes[node], &world.templates.all[self.maker.template].pod.spec);
+        node.is_selected(&pod.node_selector, pod.affinity.node_affinity.required.as_ref())
+            && node.is_tolerated(&pod.tolerations, effects)
+    }
+
     /// Looks at a node that has come, changed or gone, and says whether that makes a difference.
     pub fn note_node(&mut self, world: &World, id: NodeId) -> bool {
-        let (node, pod) = (&world.cluster.nodes[id], &world.templates.all[self.maker.template].pod.spec);
-        let is_kept = node.state != NodeState::Absent
-            && node.is_selected(&pod.node_selector, pod.affinity.node_affinity.required.as_ref())
-            && node.is_tolerated(&pod.tolerations, &["NoExecute"]);
-        let is_wanted =
-            is_kept && node.state == NodeState::Ready && node.is_tolerated(&pod.tolerations, &["NoSchedule"]);
+        let state = world.cluster.nodes[id].state;
+        let is_kept = state != NodeState::Absent && self.suits(world, id, &["NoExecute"]);
+        let is_wanted = state == NodeState::Ready && self.suits(world, id, &["NoExecute", "NoSchedule"]);
         let before = (self.wanted.contains(id), self.kept.contains(id));
         self.wanted.set(id, is_wanted);
         self.kept.set(id, is_kept);
@@ -102,7 +106,7 @@ impl DaemonSet {
         for id in world.cluster.owners[self.maker.owner].pods.clone() {
             let (pod, ticket) = (&world.cluster.pods[id], world.cluster.pods[id].ticket);
             let Some(&Detail { target: Some(node), revision, .. }) = pod.detail.as_deref() else { continue };
-            if matches!(pod.state, PodState::Finished(_)) || !self.kept.contains(node) {
+            if pod.state.has_ended() || !self.kept.contains(node) {
                 world.delete_pod(id);
             } else if revision != self.spec.template.hash && self.spec.update_strategy.kind != "OnDelete" {
                 old.push((id, node));

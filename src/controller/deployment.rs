@@ -9,7 +9,7 @@ use super::maker::{Maker, Parent};
 use super::replica_set::ReplicaSet;
 use super::rollout::Rollout;
 use super::{Controllers, Identity, Slot, Standing};
-use crate::cluster::{OwnerId, Tally};
+use crate::cluster::{OwnerId, Tally, TemplateId};
 use crate::manifest::{CountOrPercent, PodTemplate, ReplicatedSpec, Revision};
 use crate::metrics::Asked;
 use crate::world::World;
@@ -47,13 +47,20 @@ impl Deployment {
         self.generations.iter_mut().map(|generation| &mut generation.set.maker)
     }
 
-    /// Takes a new template, which starts a rollout.
-    pub fn roll_to(&mut self, world: &mut World, identity: &Identity, template: &Revision) {
-        if template.hash != self.spec.template.hash {
+    /// Takes a new spec. A new template starts a rollout.
+    pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
+        if spec.template.hash != self.spec.template.hash {
             self.abandon_rollout(world, identity);
-            self.spec.template = template.clone();
             self.rollout = Some(Rollout::new(world.now()));
         }
+        self.spec.as_mut().clone_from(spec);
+    }
+
+    pub fn template(&self) -> Option<TemplateId> {
+        self.current()
+            .map(|current| &self.generations[current])
+            .or(self.generations.last())
+            .map(|generation| generation.set.maker.template)
     }
 
     pub fn abandon_rollout(&mut self, world: &mut World, identity: &Identity) {

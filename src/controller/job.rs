@@ -113,7 +113,7 @@ impl Job {
         for id in self.maker.active(world).collect::<Vec<_>>() {
             let Some((runs, fails)) = self.draw(world, identity, seed) else { return };
             let pod = &mut world.cluster.pods[id];
-            (pod.runs, pod.fails) = (runs, fails);
+            (pod.life, pod.is_service, pod.fails) = (runs, false, fails);
             if let (true, ticket) = (pod.state.is_placed(), pod.ticket) {
                 world.after(runs, Alarm::PodEnds, ticket, id);
             }

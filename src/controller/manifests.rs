@@ -13,7 +13,7 @@ use crate::manifest::{Body, CountOrPercent, JobSpec, LabelSelector, Object, Repl
 pub(crate) const MOST_REPLICAS: u32 = 1_000_000;
 
 pub(crate) fn is_controller(body: &Body) -> bool {
-    template_of(body).is_some()
+    template_of(body).is_some() || matches!(body, Body::PodAutoscaler(_))
 }
 
 /// The Pod template of a controller's manifest.
@@ -43,6 +43,12 @@ fn job_spec(body: &Body) -> Option<&JobSpec> {
 
 /// A workload is accepted whatever its Pods cost, but its template must be a valid Pod.
 pub(crate) fn validate(body: &Body, old: Option<&Body>) -> Result<(), Refusal> {
+    if let Body::PodAutoscaler(autoscaler) = body {
+        let bounds = autoscaler.spec.min_replicas.unwrap_or(1).max(1)..=MOST_REPLICAS;
+        if !bounds.contains(&autoscaler.spec.max_replicas) {
+            return Err(Refusal::invalid("spec.maxReplicas: Invalid value: must be between `minReplicas` and 1000000"));
+        }
+    }
     let Some(template) = template_of(body) else { return Ok(()) };
     validation::pod(&template.pod.spec)?;
     let refuse_if = |is_wrong: bool, fault: &str| if is_wrong { Err(Refusal::invalid(fault)) } else { Ok(()) };
@@ -92,32 +98,40 @@ impl Controllers {
     /// Creates the controller that a manifest describes, or updates the one of its name.
     pub fn put(&mut self, world: &mut World, team: TeamId, name: &Name, object: &Object) -> OwnerId {
         let id = self.find(team, &object.kind, name).unwrap_or_else(|| self.create(world, team, name, object));
-        self.with(id, |_, Controller { identity, kind, .. }| match (kind, &object.body, replicated(&object.body)) {
-            (Kind::Deployment(deployment), _, Some(spec)) => {
-                deployment.roll_to(world, identity, &spec.template);
-                *deployment.spec = spec.clone();
-            }
-            (Kind::StatefulSet(set), _, Some(spec)) => set.update(world, identity, spec),
-            (Kind::DaemonSet(set), _, Some(spec)) => set.update(world, identity, spec),
-            (Kind::ReplicaSet(set), body, spec) => {
-                set.replicas = if let Body::ReplicationController(own) = body {
-                    own.spec.replicas
-                } else {
-                    spec.and_then(|spec| spec.replicas)
+        self.with(id, |controllers, Controller { identity, kind, given, .. }| {
+            match (kind, &object.body, replicated(&object.body)) {
+                (kind @ (Kind::Deployment(_) | Kind::StatefulSet(_) | Kind::DaemonSet(_)), _, Some(spec)) => {
+                    let is_same = std::mem::replace(given, spec.template.hash) == spec.template.hash;
+                    let template =
+                        kind.spec().filter(|_| is_same).map_or(&spec.template, |current| &current.template).clone();
+                    kind.respecify(world, identity, &ReplicatedSpec { template, ..spec.clone() });
                 }
-                .unwrap_or(1);
-                set.maker.set_min_ready(world, identity, spec.map_or(0, |spec| spec.min_ready_seconds));
-                set.maker.retemplate(world, template_of(body), Some(&set.selector), set.replicas);
+                (Kind::Autoscaler(autoscaler), Body::PodAutoscaler(manifest), _) => {
+                    let target = &manifest.spec.scale_target_ref;
+                    controllers.autoscalers.insert((team, target.kind.clone(), target.name.clone()), id);
+                    autoscaler.update(&manifest.spec);
+                }
+                (Kind::ReplicaSet(set), body, spec) => {
+                    set.replicas = if let Body::ReplicationController(own) = body {
+                        own.spec.replicas
+                    } else {
+                        spec.and_then(|spec| spec.replicas)
+                    }
+                    .unwrap_or(1);
+                    set.maker.set_min_ready(world, identity, spec.map_or(0, |spec| spec.min_ready_seconds));
+                    set.maker.retemplate(world, template_of(body), Some(&set.selector), set.replicas);
+                }
+                (Kind::Job(job), Body::Job(manifest), _) => {
+                    *job.spec = manifest.spec.clone();
+                    job.maker.retemplate(world, Some(&manifest.spec.template), None, 0);
+                }
+                (Kind::CronJob(cron), Body::CronJob(manifest), _) => cron.update(world, identity, &manifest.spec),
+                _ => {}
             }
-            (Kind::Job(job), Body::Job(manifest), _) => {
-                *job.spec = manifest.spec.clone();
-                job.maker.retemplate(world, Some(&manifest.spec.template), None, 0);
-            }
-            (Kind::CronJob(cron), Body::CronJob(manifest), _) => cron.update(world, identity, &manifest.spec),
-            _ => {}
         });
         note_unsimulated(world, &object.body);
         world.stir(id);
+        self.stir_autoscaler(world, id);
         id
     }
 
@@ -133,6 +147,7 @@ impl Controllers {
             Body::StatefulSet(own) => Kind::StatefulSet(StatefulSet::new(world, &identity, &own.spec)),
             Body::DaemonSet(own) => Kind::DaemonSet(DaemonSet::new(world, &identity, &own.spec)),
             Body::CronJob(own) => Kind::CronJob(CronJob::new(world, &identity, &own.spec)),
+            Body::PodAutoscaler(own) => Kind::Autoscaler(Autoscaler::new(world, &identity, &own.spec)),
             Body::Job(own) => {
                 let mut job = Job::new(maker(world, None), &own.spec, None);
                 if object.exists() {
@@ -178,6 +193,7 @@ impl Controllers {
             startup: said.iter().find_map(|said| said.startup).unwrap_or(usual_startup),
             shutdown: said.iter().find_map(|said| said.shutdown).unwrap_or(Time::NEVER),
             run_time: said.iter().find_map(|said| said.run_time.clone()).map(Arc::new),
+            load: said.iter().find_map(|said| said.load.clone()),
             failure_rate: said.iter().find_map(|said| said.failure_rate).unwrap_or(0.0),
         }
     }

@@ -1,5 +1,7 @@
 //! The controllers that create Pods. None of them polls: each acts when its Pods change or its own timer fires.
 
+mod autoscaler;
+mod commands;
 mod cron_job;
 mod daemon_set;
 mod deployment;
@@ -20,14 +22,15 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 pub(crate) use exports::Heirs;
-pub(crate) use manifests::{is_controller, template_of, validate};
+pub(crate) use manifests::{MOST_REPLICAS, is_controller, template_of, validate};
 pub(crate) use shortfall::Standing;
 
 use crate::cluster::{Id, OwnerId, PodId, Table, TeamId};
-use crate::plan::Behaviour;
+use crate::plan::{Behaviour, Load};
 use crate::workload::Distribution;
 use crate::world::World;
 use crate::{Name, Time};
+use autoscaler::Autoscaler;
 use cron_job::CronJob;
 use daemon_set::DaemonSet;
 use deployment::Deployment;
@@ -52,6 +55,7 @@ pub(crate) struct Identity {
     shutdown: Time,
     run_time: Option<Arc<Distribution>>,
     failure_rate: f64,
+    load: Option<Arc<Load>>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +66,7 @@ enum Kind {
     DaemonSet(DaemonSet),
     Job(Job),
     CronJob(CronJob),
+    Autoscaler(Autoscaler),
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +74,8 @@ struct Controller {
     identity: Identity,
     kind: Kind,
     shortfall: Shortfall,
+    /// The hash of the template that its manifest last gave, which a rollout on the timeline leaves alone.
+    given: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -89,6 +96,8 @@ pub(crate) struct Controllers {
     /// The controllers that were given by name, by team, kind and name.
     named: FxHashMap<(TeamId, Name, Name), OwnerId>,
     daemon_sets: Vec<OwnerId>,
+    /// The HorizontalPodAutoscalers, by the team, kind and name of what they scale.
+    autoscalers: FxHashMap<(TeamId, Name, Name), OwnerId>,
     /// For each team, the ReplicaSets that stand alone, and the Pods with their tickets that they could adopt.
     adopters: Table<TeamId, Vec<OwnerId>>,
     orphans: Table<TeamId, Vec<(PodId, u32)>>,
@@ -147,7 +156,7 @@ impl Controllers {
 
     /// Lets the controller `id` act, because `stirred`, which is itself or its ReplicaSet, has had so many `stirs`.
     fn sync(&mut self, world: &mut World, id: OwnerId, stirred: OwnerId, stirs: u32) {
-        self.with(id, |controllers, Controller { identity, kind, shortfall }| {
+        self.with(id, |controllers, Controller { identity, kind, shortfall, .. }| {
             match kind {
                 Kind::Deployment(deployment) => deployment.sync(controllers, world, identity, stirred, stirs),
                 Kind::ReplicaSet(set) => {
@@ -158,8 +167,14 @@ impl Controllers {
                 Kind::DaemonSet(set) => set.sync(world, stirs),
                 Kind::Job(job) => job.sync(controllers, world, identity),
                 Kind::CronJob(cron) => cron.sync(controllers, world, identity),
+                Kind::Autoscaler(autoscaler) => autoscaler.sync(controllers, world, identity),
             }
-            shortfall.update(world.now(), &kind.standing(world));
+            let standing = kind.standing(world);
+            shortfall.update(world.now(), &standing);
+            // What is not wanted any more needs no making up for.
+            world.cluster.owners[stirred]
+                .displaced
+                .truncate(standing.wanted.saturating_sub(standing.pods.ready) as usize);
         });
     }
 
@@ -183,13 +198,14 @@ impl Controllers {
     }
 
     fn insert(&mut self, id: OwnerId, identity: Identity, kind: Kind) {
-        *self.slots.entry(id) = Slot::Taken(Box::new(Controller { identity, kind, shortfall: Shortfall::default() }));
+        *self.slots.entry(id) =
+            Slot::Taken(Box::new(Controller { identity, kind, shortfall: Shortfall::default(), given: 0 }));
     }
 
     /// Deletes a controller with all that it owns.
     pub fn delete(&mut self, world: &mut World, id: OwnerId) {
         let Slot::Taken(controller) = std::mem::take(self.slots.entry(id)) else { return };
-        let Controller { identity, kind, mut shortfall } = *controller;
+        let Controller { identity, kind, mut shortfall, .. } = *controller;
         shortfall.report(world, &identity);
         self.named.remove(&(identity.team, identity.kind.clone(), identity.name.clone()));
         match kind {
@@ -207,6 +223,7 @@ impl Controllers {
                 job.parent.into_iter().for_each(|parent| self.forget_job(parent, id));
                 self.retire(world, job.maker);
             }
+            Kind::Autoscaler(_) => self.autoscalers.retain(|_, other| *other != id),
             Kind::CronJob(cron) => cron.jobs().for_each(|job| self.delete(world, job)),
         }
     }
@@ -246,7 +263,7 @@ impl Controllers {
     /// Reports what the run ends in the middle of.
     pub fn finish(&mut self, world: &mut World) {
         for id in (0..self.slots.len()).map(OwnerId::from_index) {
-            self.with(id, |_, Controller { identity, kind, shortfall }| {
+            self.with(id, |_, Controller { identity, kind, shortfall, .. }| {
                 shortfall.report(world, identity);
                 kind.for_each_maker(|maker| maker.count_open_waits(world));
                 if let Kind::Deployment(deployment) = kind {
@@ -261,6 +278,7 @@ impl Kind {
     fn owner(&self) -> OwnerId {
         match self {
             Self::Deployment(Deployment { parent, .. }) | Self::CronJob(CronJob { parent, .. }) => parent.owner,
+            Self::Autoscaler(autoscaler) => autoscaler.owner,
             Self::ReplicaSet(ReplicaSet { maker, .. })
             | Self::StatefulSet(StatefulSet { maker, .. })
             | Self::DaemonSet(DaemonSet { maker, .. })
@@ -275,7 +293,7 @@ impl Kind {
             Self::StatefulSet(set) => set.standing(world),
             Self::DaemonSet(set) => set.standing(world),
             Self::Job(job) => job.maker.standing(world, job.wanted),
-            Self::CronJob(_) => Standing::default(),
+            Self::CronJob(_) | Self::Autoscaler(_) => Standing::default(),
         }
     }
 
@@ -286,7 +304,7 @@ impl Kind {
             | Self::StatefulSet(StatefulSet { maker, .. })
             | Self::DaemonSet(DaemonSet { maker, .. })
             | Self::Job(Job { maker, .. }) => visit(maker),
-            Self::CronJob(_) => {}
+            Self::CronJob(_) | Self::Autoscaler(_) => {}
         }
     }
 }

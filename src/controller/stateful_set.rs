@@ -73,7 +73,7 @@ impl StatefulSet {
         self.ordinals.extend(pods.keys());
         // A finished Pod is deleted, and then made again.
         pods.retain(|_, &mut pod| {
-            let is_finished = matches!(world.cluster.pods[pod].state, PodState::Finished(_));
+            let is_finished = world.cluster.pods[pod].state.has_ended();
             if is_finished {
                 world.delete_pod(pod);
             }

@@ -35,6 +35,7 @@ pub(super) struct Order {
 impl Order {
     pub fn new(workload: &Workload, plane: &mut ControlPlane) -> Result<Self> {
         let owner = plane.world.cluster.add_owner(&workload.name, &workload.name);
+        plane.world.cluster.owners[owner].restarts = workload.restarts;
         let names = workload.clone();
         plane.world.cluster.owners[owner].names = Some(Arc::new(move |serial| names.name_of(serial)));
         let item = |blueprint| {

@@ -5,6 +5,8 @@ mod demand;
 mod preview;
 mod run;
 mod setup;
+mod timeline;
+mod validation;
 
 use crate::Result;
 use crate::api::ControlPlane;
@@ -25,6 +27,7 @@ pub struct Simulation {
 impl Simulation {
     /// Builds the cluster, and refuses what the API server would refuse of it.
     pub fn new(plan: Plan) -> Result<Self> {
+        validation::check(&plan)?;
         let mut start = setup::build(&plan)?;
         let orders = plan.workloads.iter().map(|workload| Order::new(workload, &mut start)).collect::<Result<_>>()?;
         Ok(Self { plan, start, orders })

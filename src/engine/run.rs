@@ -8,9 +8,12 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::demand::Demand;
+use super::timeline::{Timeline, apply};
 use super::{Simulation, setup};
 use crate::api::ControlPlane;
+use crate::autoscale::{NodeAutoscaler, Policies};
 use crate::cluster::{OwnerId, ResourceId};
+use crate::fleet::Fleet;
 use crate::metrics::{Event, Measurements};
 use crate::plan::Plan;
 use crate::random::Stream;
@@ -25,6 +28,10 @@ pub(super) struct Run<'a, 'b> {
     seed: u64,
     plane: ControlPlane,
     demand: Demand<'a>,
+    timeline: Timeline<'a>,
+    fleet: Fleet<'a>,
+    autoscaler: NodeAutoscaler,
+    policies: Policies<'a>,
     on_event: Option<&'b mut dyn FnMut(Event)>,
 }
 
@@ -34,7 +41,20 @@ impl<'a, 'b> Run<'a, 'b> {
         plane.world.scheduler.random = Stream::new(seed, &["scheduler"]);
         plane.controllers.seed = seed;
         plane.world.journal = on_event.is_some().then(Vec::new);
-        Self { plan: &simulation.plan, seed, plane, demand: Demand::new(&simulation.orders), on_event }
+        let (plan, world) = (&simulation.plan, &mut plane.world);
+        let (timeline, fleet) = (Timeline::new(plan, seed, world), Fleet::new(plan, seed, world));
+        let (autoscaler, policies) = (NodeAutoscaler::new(plan, world), Policies::new(plan));
+        Self {
+            plan,
+            seed,
+            plane,
+            demand: Demand::new(&simulation.orders),
+            timeline,
+            fleet,
+            autoscaler,
+            policies,
+            on_event,
+        }
     }
 
     pub fn finish(mut self) -> Result<Measurements> {
@@ -47,6 +67,7 @@ impl<'a, 'b> Run<'a, 'b> {
         world.count_open_waits();
         self.demand.count_open_waits(world);
         self.plane.controllers.finish(world);
+        world.count_open_recoveries();
         self.note_missing_resources();
         self.tell();
         let unenforced = self.plane.unenforced_keys();
@@ -57,6 +78,7 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Sets the clock's own timers, and makes the requests that the scenario's manifests are.
     fn begin(&mut self) -> Result<()> {
+        self.policies.start(&mut self.plane, &mut self.fleet)?;
         match self.plan.clock.warmup {
             Time::ZERO => self.end_warmup(),
             warmup => self.plane.world.after(warmup, Alarm::WarmupEnds, 0, OwnerId::NOBODY),
@@ -64,15 +86,7 @@ impl<'a, 'b> Run<'a, 'b> {
         self.await_interval();
         self.plane.place_restored();
         for manifest in self.plan.objects.iter().filter(|manifest| !setup::is_given(manifest)) {
-            // A refusal by a quota or a LimitRange is a result, and has been counted.
-            if let Some(rejection) =
-                self.plane.apply(&manifest.object).err().filter(|rejection| !matches!(rejection.code, 403 | 500))
-            {
-                return Err(manifest
-                    .place
-                    .error(rejection.message)
-                    .remedy("correct it; the API server would refuse it too"));
-            }
+            apply(&mut self.plane, manifest)?;
         }
         self.plane.react();
         Ok(())
@@ -112,6 +126,10 @@ impl<'a, 'b> Run<'a, 'b> {
                         self.plane.world.meter.cut();
                         self.await_interval();
                     }
+                    Alarm::Step => self.timeline.fire(timer.id(), &mut self.plane, &mut self.fleet)?,
+                    Alarm::Fleet => self.fleet.fire(timer.id(), &mut self.plane.world),
+                    Alarm::Policy => self.policies.fire(timer, &mut self.plane, &mut self.fleet)?,
+                    Alarm::Autoscale => self.autoscaler.scan(&mut self.plane, &mut self.fleet),
                     _ => self.demand.retry(&mut self.plane.world, timer.id()),
                 }
             }

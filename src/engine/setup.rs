@@ -1,12 +1,13 @@
 //! Builds the cluster that a plan starts from.
 
 use indexmap::IndexMap;
-use smol_str::format_smolstr;
 
+use crate::admission::validation;
 use crate::api::{ControlPlane, rank};
-use crate::cluster::{Node, NodeState, PoolId};
-use crate::manifest::{HOSTNAME_LABEL, Manifest, ZONE_LABEL};
-use crate::plan::{Plan, Pool};
+use crate::cluster::Node;
+use crate::fleet::node_of;
+use crate::manifest::{Manifest, ZONE_LABEL};
+use crate::plan::{Plan, SharedQuota};
 use crate::world::World;
 use crate::{Name, Result};
 
@@ -36,6 +37,13 @@ pub(super) fn build(plan: &Plan) -> Result<ControlPlane> {
     plane.restore(settings.iter().copied().filter(is_class))?;
     add_storage(plan, &mut plane.world);
     plane.restore(settings.into_iter().filter(|manifest| !is_class(manifest)).chain(residents))?;
+    for SharedQuota { name, place, teams, spec } in &plan.shared_quotas {
+        validation::quota(spec, None)
+            .map_err(|refusal| place.error(refusal.message("ResourceQuota", "resourcequotas", name)))?;
+        let teams = teams.iter().map(|team| plane.open_namespace(team)).collect();
+        let quota = plane.world.ledger.add_quota(name.clone(), teams);
+        plane.world.set_quota(quota, Some(spec));
+    }
     Ok(plane)
 }
 
@@ -70,29 +78,6 @@ fn add_nodes(plan: &Plan, world: &mut World) -> Result<()> {
         world.put_node(node);
     }
     Ok(())
-}
-
-/// The node at this index of a pool: one that a file names, or else a new one in the next of the pool's zones.
-pub(crate) fn node_of(pool: &Pool, id: PoolId, index: u32) -> Node {
-    let member = pool.members.get(index as usize);
-    let name = member.map_or_else(|| format_smolstr!("{}-{index}", pool.name), |member| member.name.clone());
-    let mut labels = pool.labels.clone();
-    labels.insert(HOSTNAME_LABEL.into(), name.clone());
-    labels
-        .extend(pool.zones.get(index as usize % pool.zones.len().max(1)).map(|zone| (ZONE_LABEL.into(), zone.clone())));
-    labels.extend(member.into_iter().flat_map(|member| member.labels.clone()));
-    let mut allocatable = pool.allocatable.clone();
-    member.into_iter().for_each(|member| allocatable.add_all(&member.difference));
-    Node {
-        name,
-        pool: id,
-        labels,
-        taints: pool.taints.clone(),
-        allocatable,
-        volumes: pool.volumes,
-        cordoned: member.is_some_and(|member| member.unschedulable),
-        state: NodeState::Ready,
-    }
 }
 
 fn add_storage(plan: &Plan, world: &mut World) {

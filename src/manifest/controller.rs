@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ClaimTemplate, Condition, CountOrPercent, LabelSelector, Labels, PodTemplate, fields};
+use super::{ClaimTemplate, Condition, CountOrPercent, LabelSelector, Labels, PodTemplate, Requirements, fields};
 use crate::random::StableHasher;
 use crate::{Name, Quantity};
 
@@ -173,6 +173,27 @@ pub struct Revision {
     /// Equal for equal templates, whatever their `pod-template-hash` label.
     pub hash: u64,
     written: Arc<str>,
+}
+
+impl Revision {
+    /// Another revision of the same Pod, with these amounts written over those of its first container.
+    #[must_use]
+    pub fn next(&self, amounts: &Requirements) -> Self {
+        let mut next = self.clone();
+        if let Some(container) =
+            (!amounts.is_empty()).then(|| Arc::make_mut(&mut next.pod)).and_then(|pod| pod.spec.containers.first_mut())
+        {
+            for (own, new) in [
+                (&mut container.resources.requests, &amounts.requests),
+                (&mut container.resources.limits, &amounts.limits),
+            ] {
+                new.iter().for_each(|(name, amount)| own.set(name, amount));
+            }
+        }
+        let mut hasher = StableHasher::default();
+        hasher.write(&self.hash.to_le_bytes());
+        Self { hash: hasher.finish(), ..next }
+    }
 }
 
 impl TryFrom<Value> for Revision {

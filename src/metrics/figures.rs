@@ -116,6 +116,7 @@ impl Meter {
             (Metric::BlockedByCapacity, account.pending.hours()),
             (Metric::Fragmentation, account.fragmented.hours()),
             (Metric::PodsPreempted, observed(Metric::PodsPreempted)),
+            (Metric::PodsDisplaced, observed(Metric::PodsDisplaced)),
             (Metric::LostWork, observed(Metric::LostWork)),
         ];
         plain.into_iter().for_each(|(metric, value)| sheet.put(metric, "", value));
@@ -123,6 +124,7 @@ impl Meter {
             sheet.put(Metric::ObjectsSubmitted, "", submitted[object] as f64);
             sheet.put(Metric::ObjectsDenied, "", denied[object] as f64);
         }
+        sheet.put(Metric::ServedShare, "", served_share(account));
         sheet.put(Metric::WaitMean, "", account.waits.mean());
         sheet.put(Metric::WaitP95, "", account.waits.percentile(95).map(crate::Time::seconds));
         sheet.put(Metric::PvcWaitMean, "", account.claim_waits.mean());
@@ -163,6 +165,7 @@ impl Meter {
                     .sum();
                 sheet.put(Metric::HeadroomMin, name, level.least_room().map(|room| room / scale));
                 sheet.put(Metric::Utilisation, name, placed / level.mean_limit(span));
+                sheet.put(Metric::CapacityMean, name, level.mean_limit(span) / scale);
                 sheet.put(Metric::Oversubscription, name, quotas / level.mean_limit(span));
             }
         }
@@ -211,12 +214,25 @@ impl Meter {
         let pools =
             || self.places.pools.iter().map(|(pool, region)| (&cluster.nodes.pools[pool], region.nodes.hours()));
         sheet.put(Metric::NodeHours, "", pools().map(|(_, hours)| hours).reduce(|sum, hours| sum + hours));
+        for (pool, region) in self.places.pools.iter() {
+            sheet.put(Metric::NodesPeak, &cluster.nodes.pools[pool], region.nodes.run.peak);
+        }
+        let shares: Vec<f64> = self.teams.values().filter_map(served_share).collect();
+        let (sum, squares) =
+            shares.iter().fold((0.0, 0.0), |(sum, squares), share| (sum + share, squares + share * share));
+        sheet.put(Metric::Fairness, "", (squares > 0.0).then(|| sum * sum / (shares.len() as f64 * squares)));
         pools().for_each(|(pool, hours)| sheet.put(Metric::NodeHours, pool, hours));
     }
 }
 
 /// The observed metrics that every team has a row for, zeros included.
-const ALWAYS_WRITTEN: [Metric; 2] = [Metric::PodsPreempted, Metric::LostWork];
+const ALWAYS_WRITTEN: [Metric; 3] = [Metric::PodsDisplaced, Metric::PodsPreempted, Metric::LostWork];
+
+fn served_share(account: &Account) -> Option<f64> {
+    let admitted = account.requested.get(ResourceId::PODS).map_or(0.0, Level::hours);
+    let asked = admitted + account.refused.hours();
+    (asked > 0.0).then(|| (admitted - account.pending.hours()) / asked)
+}
 
 fn cost(account: &Account) -> [f64; 2] {
     [0, 1].map(|part| account.spending[part].hours().max(0.0))

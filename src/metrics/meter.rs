@@ -260,6 +260,11 @@ impl Meter {
         }
     }
 
+    /// What the cluster offers of a resource now.
+    pub fn capacity(&self, resource: ResourceId) -> f64 {
+        self.cluster.requested.get(resource).map_or(0.0, Level::limit)
+    }
+
     pub fn set_storage_capacity(&mut self, bytes: Option<f64>) {
         self.cluster.requested.entry(ResourceId::STORAGE).set_limit(self.now, bytes);
     }

@@ -14,6 +14,8 @@ mod import;
 mod merge;
 mod overrides;
 mod paths;
+mod policies;
+mod pool_events;
 mod pools;
 mod priorities;
 mod quotas;
@@ -21,6 +23,7 @@ mod recording;
 mod sections;
 mod storage;
 mod teams;
+mod timeline;
 mod workloads;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +32,6 @@ pub use overrides::Override;
 
 use crate::input::Node;
 use crate::plan::Plan;
-use crate::workload::Workload;
 use crate::{Name, Result};
 use files::Files;
 use import::Draft;
@@ -64,7 +66,7 @@ impl Scenario {
         let written = merge::read_extended(path, &files)?;
         let draft = Draft::new(&written, overrides.iter(), &files)?;
         let (tree, baseline) = (&draft.tree, sections::read(&draft, &files)?);
-        let is_random = baseline.workloads.iter().any(Workload::is_random);
+        let is_random = baseline.is_random();
         let scenario = Self {
             name: tree.get("name")?.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
             seeds: tree.get_within("seeds", 1..=MOST_SEEDS)?.unwrap_or(if is_random { USUAL_SEEDS } else { 1 }),

@@ -1,8 +1,9 @@
 //! PATHs such as `teams.ml.quota.requests.cpu`, in which names and keys may themselves hold dots.
 
-use super::quotas::{SHORTHAND, same_key};
+use super::quotas::SHORTHAND;
 use crate::error::nearest;
 use crate::input::Node;
+use crate::manifest::is_same_quota_key;
 use crate::{Error, Name, Result};
 
 /// Keys under which the rest of a path is one key, dots and all.
@@ -118,7 +119,7 @@ pub(super) fn resolve(tree: &Node, mut keys: Vec<Name>) -> Result<Vec<Name>> {
 
 /// How a quota writes `key`, if it has it.
 fn spelling<'a>(quota: &'a Node, key: &str) -> Option<&'a Name> {
-    quota.child(key).or_else(|| quota.children().find(|entry| same_key(entry.key(), key))).map(Node::key)
+    quota.child(key).or_else(|| quota.children().find(|entry| is_same_quota_key(entry.key(), key))).map(Node::key)
 }
 
 pub(super) fn value<'a>(tree: &'a Node, path: &str) -> Option<&'a Node> {

@@ -2,15 +2,29 @@
 
 use super::amounts::{amounts_beside, amounts_under, price};
 use super::import::Draft;
+use super::pool_events;
 use crate::input::Node;
 use crate::manifest::{PODS, ResourceList, Taint, Toleration, read_fields};
 use crate::plan::Pool;
 use crate::workload::brief;
 use crate::{Error, Quantity, Result};
 
-const KEYS: [&str; 10] =
-    ["count", PODS, "reserved", "labels", "taints", "zones", "volumes", "price", "file", "columns"];
-const MOST_NODES: u64 = 100_000;
+const KEYS: [&str; 13] = [
+    "count",
+    PODS,
+    "reserved",
+    "labels",
+    "taints",
+    "zones",
+    "volumes",
+    "price",
+    "autoscale",
+    "failures",
+    "spot",
+    "file",
+    "columns",
+];
+pub(super) const MOST_NODES: u64 = 100_000;
 /// The kubelet's default.
 const USUAL_POD_SLOTS: Quantity = Quantity::whole(110);
 
@@ -38,16 +52,21 @@ fn read_pool(node: &Node, draft: &Draft) -> Result<Pool> {
         node.required("file")?;
     }
     let taints = node.child("taints").map_or(&[][..], Node::items).iter().map(read_taints);
+    let least = node.child("autoscale").map(|it| it.get("min")).transpose()?.map(Option::unwrap_or_default);
+    let count = node.get("count")?.or(least).map_or_else(|| node.require("count"), Ok)?;
     Ok(Pool {
         name: node.key().clone(),
         place: node.place().clone(),
-        count: node.require("count")?,
+        count,
         allocatable,
         labels: node.get("labels")?.unwrap_or_default(),
         taints: taints.collect::<Result<Vec<_>>>()?.concat(),
         zones: node.get("zones")?.unwrap_or_default(),
         volumes: node.get("volumes")?,
         price: price(node)?,
+        autoscaling: node.child("autoscale").map(|it| pool_events::autoscaling(it, count)).transpose()?,
+        failures: node.child("failures").map(pool_events::failures).transpose()?,
+        spot: node.child("spot").map(pool_events::spot).transpose()?,
         members: draft.imported.members.get(node.key()).cloned().unwrap_or_default(),
     })
 }

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use super::amounts::bytes;
 use crate::input::Node;
-use crate::manifest::{
-    Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, is_container_resource, is_hugepages,
-    read_fields,
-};
+use crate::manifest::{Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, is_hugepages, read_fields};
 use crate::metrics::Unit;
 use crate::{Name, Quantity, Result};
 
@@ -15,7 +12,7 @@ use crate::{Name, Quantity, Result};
 pub(super) const SHORTHAND: &str = "quota";
 
 /// The keys without a `/` that Kubernetes knows, apart from huge pages.
-const STANDARD: [&str; 19] = [
+pub(super) const STANDARD: [&str; 19] = [
     "requests.cpu",
     "requests.memory",
     "limits.cpu",
@@ -41,14 +38,6 @@ const SCOPING: [&str; 4] = ["scopes", "priority", "attributes_class", "scope_sel
 /// Whether this can be a key of a quota's `hard`.
 pub(super) fn is_key(key: &str) -> bool {
     STANDARD.contains(&key) || key.contains('/') || is_hugepages(key.trim_start_matches("requests."))
-}
-
-/// Whether two keys limit the same thing, as `cpu` and `requests.cpu` do.
-pub(super) fn same_key(a: &str, b: &str) -> bool {
-    fn short(key: &str) -> &str {
-        key.strip_prefix("requests.").filter(|rest| is_container_resource(rest) && !rest.contains('/')).unwrap_or(key)
-    }
-    short(a) == short(b)
 }
 
 pub(super) fn counts_bytes(key: &str) -> bool {

@@ -12,7 +12,8 @@ use crate::{Name, Result, Time};
 
 /// The keys that say how the file is read, and the others.
 const READING: [&str; 3] = ["columns", "team", "with_cluster"];
-const PLAYING: [&str; 9] = ["trace", "on_denied", "scale", "repeat", "window", "only", "except", "rename", "resample"];
+const PLAYING: [&str; 10] =
+    ["trace", "on_denied", "on_evicted", "scale", "repeat", "window", "only", "except", "rename", "resample"];
 const LONGEST: Time = Time::from_seconds(100 * 365 * 86_400);
 
 pub(super) fn is_recorded(workload: &Node) -> bool {

@@ -2,14 +2,14 @@
 
 use super::files::{Files, existing};
 use super::import::{Draft, team_of};
-use super::{clock, controllers, pools, priorities, storage, teams, workloads};
+use super::{clock, controllers, policies, pools, priorities, storage, teams, timeline, workloads};
 use crate::Result;
 use crate::input::Node;
 use crate::manifest::{Body, LimitedResource, Manifest, read_limited_resources};
 use crate::plan::Plan;
 
 /// The top-level keys of a scenario.
-pub(super) const KEYS: [&str; 22] = [
+pub(super) const KEYS: [&str; 26] = [
     "name",
     "extends",
     "start",
@@ -29,6 +29,10 @@ pub(super) const KEYS: [&str; 22] = [
     "bursts",
     "workloads",
     "controllers",
+    "timeline",
+    "policies",
+    "shared_quotas",
+    "expander",
     "variants",
     "expect",
     "tolerance",
@@ -37,21 +41,31 @@ pub(super) const KEYS: [&str; 22] = [
 pub(super) fn read(draft: &Draft, files: &Files) -> Result<Plan> {
     let tree = draft.tree.fields(&KEYS)?;
     let replays = workloads::replays(draft, files)?;
+    let clock = clock::read(tree, &replays)?;
     let mut objects = priorities::read(draft)?;
     let teams = teams::read(draft, &mut objects)?;
     objects.extend(draft.imported.objects.iter().filter(|manifest| remains(draft, manifest)).cloned());
     let mut plan = Plan {
-        clock: clock::read(tree, &replays)?,
+        clock,
         pools: pools::read(draft)?,
         storage: storage::read(draft)?,
         teams,
         objects,
         workloads: Vec::new(),
-        behaviours: controllers::read(draft)?,
+        behaviours: controllers::read(draft, &clock, files)?,
+        timeline: Vec::new(),
+        policies: Vec::new(),
+        shared_quotas: policies::shared_quotas(draft)?,
+        expands_by_price: tree
+            .child("expander")
+            .map_or(Ok(false), |it| it.one_of(&[("least-waste", false), ("price", true)]))?,
         limited: tree.child("admission").map_or(Ok(Vec::new()), |file| read_admission(file, files))?,
         packs: tree.child("scheduler").map_or(Ok(false), read_scheduler)?,
+        removed_teams: draft.removed.iter().cloned().collect(),
         notes: draft.imported.notes.clone(),
     };
+    plan.timeline = timeline::read(draft, &plan, files)?;
+    plan.policies = policies::read(draft, &plan)?;
     workloads::add(draft, replays, files, &mut plan)?;
     Ok(plan)
 }

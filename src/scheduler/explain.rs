@@ -11,7 +11,7 @@ impl Stage {
         match self {
             Self::Resources => Cause::Resources,
             Self::Cordon => Cause::Cordon,
-            Self::Taints => Cause::Taints,
+            Self::Reachable | Self::Taints => Cause::Taints,
             Self::Named | Self::Selector => Cause::Selector,
             Self::Ports => Cause::Ports,
             Self::BoundVolumes | Self::UnboundVolumes => Cause::VolumeZone,
@@ -24,7 +24,7 @@ impl Stage {
         match self {
             Self::Named => "node(s) didn't satisfy plugin(s) [NodeAffinity]",
             Self::Cordon => "node(s) were unschedulable",
-            Self::Taints => "node(s) had untolerated taint(s)",
+            Self::Reachable | Self::Taints => "node(s) had untolerated taint(s)",
             Self::Selector => "node(s) didn't match Pod's node affinity/selector",
             Self::Ports => "node(s) didn't have free ports for the requested pod ports",
             Self::Resources => "node(s) exceed max volume count",

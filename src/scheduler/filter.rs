@@ -1,7 +1,7 @@
 //! The filters, in the scheduler's order, each applied to a whole set of nodes.
 
 use super::{Among, CensusId, FiltersId, Scheduler, TestId};
-use crate::cluster::{Extras, NodeId, NodeSet};
+use crate::cluster::{Extras, NodeId, NodeSet, ProfileId};
 
 /// What a profile requires of a node, apart from cpu and memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +50,7 @@ pub(crate) struct Wish {
 pub(super) enum Stage {
     Named,
     Cordon,
+    Reachable,
     Taints,
     Selector,
     Ports,
@@ -91,6 +92,22 @@ impl Wish {
 }
 
 impl Scheduler {
+    /// Whether a node that is not there would pass every filter but resources, if it came.
+    pub fn would_allow(&self, wish: Wish, node: NodeId) -> bool {
+        let (mut nodes, mut is_allowed) = (NodeSet::default(), true);
+        nodes.set(node, true);
+        self.narrow(wish, &mut nodes, |stage, nodes| {
+            is_allowed &= stage == Stage::Reachable || nodes.contains(node);
+            nodes.set(node, true);
+        });
+        is_allowed
+    }
+
+    /// Whether two Pods of a profile, with this wish, keep each other off a node.
+    pub fn is_solitary(&self, wish: Wish, profile: ProfileId) -> bool {
+        self.filters[wish.filters].rivals().any(|rival| self.groups.censuses_of(profile).any(|own| own == rival))
+    }
+
     /// Leaves in `self.allowed` the nodes that pass every filter but resources.
     pub(super) fn narrow_among(&mut self, wish: Wish, among: Among) {
         let mut nodes = std::mem::take(&mut self.allowed);
@@ -100,6 +117,7 @@ impl Scheduler {
             Among::All => {}
             Among::Freed => nodes.keep(self.queues.freed()),
             Among::Only(node) => nodes.keep_only(node),
+            Among::Except(node) => nodes.set(node, false),
         }
         if !wish.is_fixed(filters) {
             self.narrow(wish, &mut nodes, |_, _| {});
@@ -119,7 +137,7 @@ impl Scheduler {
         let fixed = [
             (Stage::Named, filters.named),
             (Stage::Cordon, filters.uncordoned),
-            (Stage::Taints, self.tests.reachable),
+            (Stage::Reachable, self.tests.reachable),
             (Stage::Taints, filters.tolerated),
             (Stage::Selector, filters.selected),
         ];

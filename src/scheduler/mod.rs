@@ -51,6 +51,7 @@ pub(crate) enum Among {
     /// The nodes that have gained room since the waiting Pods were last tried.
     Freed,
     Only(NodeId),
+    Except(NodeId),
 }
 
 #[derive(Clone)]

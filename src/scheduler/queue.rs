@@ -126,6 +126,23 @@ impl Scheduler {
         self.queues.keys[queue].wish
     }
 
+    /// Up to `most` Pods of each queue that need no more than this cpu and memory, oldest first, with their wish.
+    pub fn waiting_within(&mut self, room: [i64; 2], most: usize) -> Vec<(Wish, Vec<PodId>)> {
+        let Queues { occupied, pods, keys, .. } = &mut self.queues;
+        let list = |&queue: &QueueId| {
+            let mut cursor = 0;
+            let found = std::iter::from_fn(|| {
+                pods[queue].first_within(cursor, room.map(coarse)).inspect(|found| cursor = found.0 + 1)
+            });
+            (keys[queue].wish, found.map(|(.., pod)| pod).take(most).collect())
+        };
+        occupied.iter().map(list).collect()
+    }
+
+    pub fn has_queued(&self) -> bool {
+        !self.queues.occupied.is_empty()
+    }
+
     pub fn nominees(&mut self) -> &mut Vec<PodId> {
         &mut self.queues.nominees
     }

@@ -14,7 +14,7 @@ const MOST_NAMED: usize = 8;
 const NEARLY_NONE: f64 = 0.05;
 
 pub(super) fn of_seeds(plans: &[Plan], seeds: Seeds) -> Option<String> {
-    let is_random = plans.iter().flat_map(|plan| &plan.workloads).any(|workload| workload.is_random());
+    let is_random = plans.iter().any(|plan| plan.is_random());
     let note = match (is_random, seeds.count) {
         (true, 1) => {
             "one seed is one possible history, and gives no interval; use --seeds 30 or more to see the spread"

@@ -26,6 +26,8 @@ pub struct Workload {
     pub place: Place,
     /// How a denied request is made again. With none it is dropped.
     pub retry: Option<Retry>,
+    /// Whether a Pod that is preempted or displaced is asked for again, as a controller would. If not, it is lost.
+    pub restarts: bool,
     pub(crate) source: Source,
 }
 

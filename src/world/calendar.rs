@@ -39,13 +39,23 @@ alarms! {
     /// From here on, the waiting Pods have had their chance at the room that the alarms above freed.
     WarmupEnds,
     IntervalEnds,
+    /// A step of the timeline.
+    Step,
+    /// Something that happens to a node.
+    Fleet,
+    /// A quota policy looks, or its decision takes effect.
+    Policy,
     PodReady,
+    /// An evicted Pod of a workload is asked for again.
+    Restart,
     /// A controller looks at its Pods unprompted.
     Wake,
     /// A Pod's own claims are asked for again.
     RetryClaims,
     /// A denied request of a workload is made again.
     RetryRequest,
+    /// The node autoscaler looks.
+    Autoscale,
 }
 
 impl Alarm {

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::Name;
-use crate::cluster::{ClaimId, OwnerId, PodId, TeamId};
+use crate::cluster::{ClaimId, NodeId, OwnerId, PodId, TeamId};
 use crate::metrics::Event;
 
 /// What an entry is about.
@@ -24,6 +24,22 @@ impl World {
     pub fn log(&mut self, what: &'static str, subject: Subject) {
         if self.journal.is_some() {
             self.write_entry(what, subject);
+        }
+    }
+
+    pub fn log_node(&mut self, what: &'static str, node: NodeId) {
+        if let Some(journal) = &mut self.journal {
+            let (name, (team, workload, message)) = (self.cluster.nodes[node].name.clone(), Default::default());
+            journal.push(Event {
+                time: self.now,
+                what,
+                kind: "Node".into(),
+                team,
+                workload,
+                node: name.clone(),
+                name,
+                message,
+            });
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod calendar;
 mod claims;
+mod eviction;
 mod journal;
 mod mounts;
 mod nodes;
@@ -25,7 +26,7 @@ pub(crate) use owners::Backoff;
 use crate::Time;
 use crate::admission::quota::Ledger;
 use crate::admission::{Rules, Templates};
-use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Table};
+use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Slab, Table};
 use crate::manifest::{LimitedResource, Phase};
 use crate::metrics::{Event, Meter};
 use crate::scheduler::Scheduler;
@@ -33,6 +34,7 @@ use crate::size::Size;
 use crate::storage::Storage;
 use crate::workload::Life;
 use claims::Claims;
+use eviction::{Restart, RestartId};
 use nodes::Price;
 
 /// Who asks for an object, since when, and for how long.
@@ -62,6 +64,7 @@ pub(crate) struct World {
     pub meter: Meter,
     pub calendar: Calendar,
     claims: Claims,
+    restarts: Slab<RestartId, Restart>,
     prices: Table<PoolId, Option<Price>>,
     /// The next number in the order of admission.
     tickets: u32,
@@ -92,6 +95,7 @@ impl World {
             meter: Meter::default(),
             calendar: Calendar::default(),
             claims: Claims::default(),
+            restarts: Slab::default(),
             prices: Table::default(),
             tickets: 0,
             stirred: VecDeque::new(),
@@ -165,6 +169,7 @@ impl World {
                 }
             }
             Alarm::ObjectEnds => self.book(timer.id(), &Size::AS_TEMPLATE, -1),
+            Alarm::Restart => self.restart(timer.id()),
             Alarm::Wake => self.wake(timer.id()),
             _ => return Some(timer),
         }
@@ -175,6 +180,10 @@ impl World {
     fn fire_for_pod(&mut self, alarm: Alarm, id: PodId) {
         let pod = &self.cluster.pods[id];
         match alarm {
+            Alarm::PodGone if pod.is_cut_off => self.finish_pod(id, Phase::Unknown),
+            // Work on a lost node does not get done, and starts over if the node comes back.
+            Alarm::PodEnds if !pod.is_service && (pod.is_cut_off || self.now < pod.since + pod.life) => {}
+            Alarm::PodReady | Alarm::PodExpires if pod.is_cut_off => {}
             Alarm::PodReady if pod.state == PodState::Starting => self.set_state(id, PodState::Ready),
             Alarm::PodReady => {}
             Alarm::RetryClaims => self.retry_own_claims(id),

@@ -11,7 +11,7 @@ use crate::storage::Obstacle;
 
 /// Why a Pod cannot be given to the scheduler.
 #[derive(Clone, Copy, Debug)]
-enum Hindrance {
+pub(super) enum Hindrance {
     Gates,
     MissingClaim,
     Storage(Obstacle),
@@ -50,7 +50,7 @@ impl World {
     }
 
     #[inline]
-    fn wish(&mut self, id: PodId) -> Result<Wish, Hindrance> {
+    pub(super) fn wish(&mut self, id: PodId) -> Result<Wish, Hindrance> {
         let (pod, profile) = (&self.cluster.pods[id], self.cluster.profile_of(id));
         if !profile.has_conditions {
             return Ok(self.scheduler.wish(&self.cluster, id, None));
@@ -72,7 +72,8 @@ impl World {
         let pod = &mut self.cluster.pods[id];
         let (wait, profile) = (self.now - pod.since, &self.cluster.profiles[pod.profile]);
         (pod.node, pod.since) = (node, self.now);
-        let (&mut Pod { runs, ticket, managed, owner, .. }, deadline, has_claims) =
+        let (runs, is_replacement) = (pod.runs(), pod.detail.as_ref().is_some_and(|detail| detail.is_replacement));
+        let (&mut Pod { ticket, managed, owner, .. }, deadline, has_claims) =
             (&mut *pod, profile.deadline, profile.has_conditions);
         if pod.counted {
             self.meter.serve(profile.team, Asked::Pod, wait);
@@ -89,6 +90,9 @@ impl World {
         }
         if let Some(deadline) = deadline {
             self.after(deadline, Alarm::PodExpires, ticket, id);
+        }
+        if is_replacement {
+            self.note_recovery(owner);
         }
         if has_claims {
             self.bind_claims_of(id, node);
@@ -110,7 +114,7 @@ impl World {
     }
 
     #[inline]
-    fn reserve(&mut self, pod: PodId, node: NodeId, sign: i64) {
+    pub(super) fn reserve(&mut self, pod: PodId, node: NodeId, sign: i64) {
         self.meter.places.strand(&self.cluster.nodes, node, -1);
         self.scheduler.occupy(&mut self.cluster, pod, node, sign);
         self.meter.places.strand(&self.cluster.nodes, node, 1);
@@ -166,9 +170,8 @@ impl World {
                 PodState::Terminating => {}
                 PodState::Nominated => self.stop_waiting(victim),
                 _ => {
-                    self.log("preempted", Subject::Pod(victim));
-                    self.count_loss(victim, Metric::PodsPreempted);
-                    self.delete_pod(victim);
+                    self.count_loss(victim, "preempted", Metric::PodsPreempted);
+                    self.evict(victim);
                 }
             }
         }

@@ -7,7 +7,7 @@ use crate::Time;
 use crate::admission::quota::Denial;
 use crate::cluster::{Detail, NodeId, Pod, PodId, PodState, ProfileId, TeamId, TemplateId};
 use crate::manifest::{LabelSelector, Phase, PodSpec, PodTemplate};
-use crate::metrics::{Asked, Metric};
+use crate::metrics::Asked;
 use crate::scheduler::Among;
 use crate::size::Size;
 use crate::workload::Life;
@@ -64,12 +64,14 @@ impl World {
     #[inline]
     pub fn add_pod(&mut self, profile: ProfileId, size: Size, ask: &Ask, detail: Option<Box<Detail>>) -> PodId {
         let (&Ask { owner, serial, since, life, counted, managed, fails }, ticket) = (ask, self.next_ticket());
-        let runs = if let Life::Runs(runs) = life { runs } else { Time::NEVER };
+        let (Life::Runs(span) | Life::Until(span), is_service) = (life, matches!(life, Life::Until(_)));
         let (node, state, cause) = (None, PodState::Held, None);
         let pod = Pod {
             size,
             since,
-            runs,
+            life: span,
+            is_service,
+            is_cut_off: false,
             profile,
             ticket,
             owner,
@@ -115,6 +117,9 @@ impl World {
             *tally.of(before) -= 1;
             *tally.of(state) += 1;
             self.stir(owner);
+            if state == PodState::Ready {
+                self.note_recovery(owner);
+            }
             // Placement and readiness are two pieces of news, even when they come at once.
             if before.is_waiting() && state == PodState::Ready {
                 self.stir(owner);
@@ -126,7 +131,7 @@ impl World {
     pub fn delete_pod(&mut self, id: PodId) {
         let pod = &self.cluster.pods[id];
         match pod.state {
-            PodState::Terminating => {}
+            PodState::Terminating | PodState::STUCK => {}
             PodState::Starting | PodState::Ready => {
                 let takes = self.cluster.profiles[pod.profile].grace().min(self.cluster.owners[pod.owner].shutdown);
                 self.terminate(id, if self.is_timeless() { Time::ZERO } else { takes });
@@ -140,21 +145,22 @@ impl World {
         let Pod { profile, node, ticket, .. } = self.cluster.pods[id];
         node.into_iter().for_each(|node| self.scheduler.note_terminating(profile, node));
         self.set_state(id, PodState::Terminating);
+        let takes = if self.cluster.pods[id].is_cut_off { self.until_uncounted(profile) } else { takes };
         self.after(takes, Alarm::PodGone, ticket, id);
         self.log("terminating", Subject::Pod(id));
-    }
-
-    /// Counts a running Pod as taken away against its will, under `metric`, with the work that it loses.
-    pub fn count_loss(&mut self, id: PodId, metric: Metric) {
-        let team = self.cluster.profile_of(id).team;
-        self.meter.add(team, metric, 1.0);
-        self.meter.add(team, Metric::LostWork, (self.now - self.cluster.pods[id].since).seconds() / 3600.0);
     }
 
     /// Ends a Pod's run. It stays as an object.
     pub fn finish_pod(&mut self, id: PodId, phase: Phase) {
         if !matches!(self.cluster.pods[id].state, PodState::Finished(_)) {
-            self.log(if phase == Phase::Succeeded { "succeeded" } else { "failed" }, Subject::Pod(id));
+            self.log(
+                match phase {
+                    Phase::Succeeded => "succeeded",
+                    Phase::Failed => "failed",
+                    _ => "abandoned",
+                },
+                Subject::Pod(id),
+            );
             self.give_up_waiting(id);
             self.unload(id);
             self.set_state(id, PodState::Finished(phase));

@@ -10,7 +10,17 @@ use crate::support::{Sandbox, project};
 const EVERYTHING: &str = "
 duration: 1d
 scheduler: {}
-nodes: {a: {count: 1, reserved: {}, taints: {key: k, effect: NoSchedule}}}
+nodes:
+  a:
+    count: 1
+    cpu: 1
+    memory: 1Gi
+    zones: z
+    reserved: {}
+    taints: {key: k, effect: NoSchedule}
+    autoscale: {max: 1}
+    failures: {mtbf: 1d, mttr: 1h}
+    spot: {lifetime: 1d}
 storage: {a: {}}
 priorities: {a: {value: 1}}
 quotas: {file: quotas.csv}
@@ -31,6 +41,22 @@ workloads:
     shapes: {}
     on_denied: {retry: {}}
   recorded: {trace: trace.csv, columns: {cpu: {}}, window: {}, repeat: {times: 1}}
+controllers: {a: {demand: {cpu: 1}}}
+timeline:
+  a: {at: 0, scale: {target: a, replicas: 1}}
+  b: {at: 0, expand: {claim: a, storage: 1Gi}}
+  c: {at: 0, add_nodes: {pool: a}}
+  d: {at: 0, remove_nodes: {}}
+  e: {at: 0, cordon: {}}
+  f: {at: 0, uncordon: {}}
+  g: {at: 0, drain: {}}
+  h: {at: 0, upgrade: {}}
+  i: {at: 0, fail: {}}
+  j: {at: 0, lose_zone: {zone: z}}
+policies:
+  a: {proportional: {weights: {a: 1}}}
+  b: {elastic: {ceiling: {pods: 1}}}
+  c: {provisioning: {ceiling: {pods: 1}, pool: a}}
 expect: {metric: denial_rate, max: 1%}
 ";
 const STRANGER: &str = "zzzzzzzzzzzzzzzz";

@@ -39,6 +39,8 @@ pub(crate) struct Line {
     /// The key is full with less room than this: the last request that it refused, or else anything at all.
     wanted: i128,
     is_full: bool,
+    /// The most that it has lacked for one request, until a quota policy takes note.
+    pub lacked: i128,
     /// False once the key or its quota is gone.
     pub in_force: bool,
     pub quota: QuotaId,
@@ -162,6 +164,7 @@ impl Ledger {
     /// Notes that a key had no room for `amount`.
     pub(super) fn note_refusal(&mut self, line: LineId, amount: i128) {
         let line = &mut self.lines[line];
+        line.lacked = line.lacked.max(amount - line.room);
         if amount <= line.hard.milli() {
             line.wanted = amount;
             note_fullness(line, &mut self.turns);
@@ -198,6 +201,7 @@ impl Ledger {
                     least_room: i128::MAX,
                     wanted: 1,
                     is_full: false,
+                    lacked: 0,
                     in_force: true,
                     quota: id,
                     key,

@@ -7,6 +7,6 @@ mod usage;
 mod verdict;
 
 pub(crate) use keys::{COMPUTE_KEYS, counted_resource, is_standard_count, is_standard_key, requested_resource};
-pub(crate) use ledger::{Ledger, LineId, QuotaId};
+pub(crate) use ledger::{Ledger, LineId, Quota, QuotaId};
 pub(crate) use usage::Usage;
 pub(crate) use verdict::Denial;

@@ -45,20 +45,20 @@ impl Preview {
         world.advance(world.now() + Time::from_micros(1));
         world.calendar.end = world.now();
         let outcome = request.perform(&mut self.plane);
-        self.run_timers();
+        self.plane.catch_up();
         outcome.unwrap_or_else(|Rejection { code, message }| Response { code, message })
     }
 
     /// Gives all that was refused its turn again, until nothing more gets in.
     pub fn settle(&mut self) {
-        self.run_timers();
+        self.plane.catch_up();
         loop {
             let world = &mut self.plane.world;
             let (admissions, now) = (world.admissions(), world.now());
             for timer in world.deferred.replace(Vec::new()).unwrap_or_default() {
                 world.calendar.set(timer.at(now));
             }
-            self.run_timers();
+            self.plane.catch_up();
             if self.plane.world.admissions() == admissions {
                 return;
             }
@@ -76,14 +76,6 @@ impl Preview {
         let no_nodes = (world.is_unbounded && world.cluster.pods.len() > 0)
             .then(|| "No Node was given, so only admission was checked, and not whether the Pods fit.".into());
         world.notes.iter().cloned().chain(no_nodes).chain(self.plane.unenforced_keys()).collect()
-    }
-
-    fn run_timers(&mut self) {
-        self.plane.react();
-        while let Some(timer) = self.plane.world.calendar.pop_until(self.plane.world.now()) {
-            self.plane.fire(timer);
-            self.plane.react();
-        }
     }
 }
 

@@ -12,12 +12,12 @@ use crate::manifest::{Body, Manifest};
 use crate::scenario::files::{Files, missing};
 use crate::{Error, Place, Result};
 
-pub(super) fn read(tree: &Node, files: &Files) -> Result<Vec<Manifest>> {
+pub(in crate::scenario) fn read(items: &[Node], files: &Files) -> Result<Vec<Manifest>> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     // A pattern may well match the scenario itself, and two patterns the same file.
     let mut seen: BTreeSet<PathBuf> = files.read_as::<Node>().iter().map(|path| real(path)).collect();
     let mut manifests = Vec::new();
-    for item in tree.child("manifests").map_or(&[][..], Node::items) {
+    for item in items {
         if item.is_map() {
             manifests.push(Manifest::from_value(item.place().clone(), item.to_json())?);
             continue;

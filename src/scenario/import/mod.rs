@@ -1,6 +1,6 @@
 //! Writes what tables, manifests and traces hold into a scenario's tree, where overrides can reach it.
 
-mod manifests;
+pub(super) mod manifests;
 mod nodes;
 mod quotas;
 
@@ -54,7 +54,7 @@ impl Draft {
         for section in ["nodes", "storage", "teams", "workloads"].iter().filter_map(|key| sources.child(key)) {
             section.entries().map(drop)?;
         }
-        let mut manifests = manifests::read(&sources, files)?;
+        let mut manifests = manifests::read(sources.child("manifests").map_or(&[], Node::items), files)?;
         imported.notes.extend(recording::supply(&sources, &mut manifests, files)?);
         nodes::import(&mut tree, &manifests, files, &mut imported)?;
         quotas::import(&mut tree, &manifests, files, &mut imported)?;

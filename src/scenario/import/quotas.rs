@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::{Imported, team_of};
 use crate::input::{Mapping, Node, Table};
+use crate::manifest::is_same_quota_key;
 use crate::manifest::{Body, Manifest, ResourceList};
 use crate::scenario::files::{Files, existing};
-use crate::scenario::quotas::{SHORTHAND, counts_bytes, is_key, same_key};
+use crate::scenario::quotas::{SHORTHAND, counts_bytes, is_key};
 use crate::scenario::recording;
 use crate::{Name, Place, Result};
 
@@ -67,7 +68,7 @@ fn quotas_of<'a>(tree: &'a mut Node, team: &str, place: &Place) -> &'a mut Node 
 fn add(tree: &mut Node, team: &str, name: &str, keys: &Node) -> Result<()> {
     let quota = quotas_of(tree, team, keys.place()).entry_mut(name, keys.place());
     for earlier in quota.clone().children() {
-        if keys.children().any(|entry| same_key(entry.key(), earlier.key())) {
+        if keys.children().any(|entry| is_same_quota_key(entry.key(), earlier.key())) {
             quota.remove(earlier.key());
         }
     }

@@ -20,8 +20,19 @@ use crate::workload::{Blueprint, Replay, Source, Workload};
 use crate::{Error, Name, Result};
 use shape::Context;
 
-const KEYS: [&str; 10] =
-    ["team", "arrivals", "pod", "pvc", "template", "shapes", "duration", "on_denied", "start_empty", "trace"];
+const KEYS: [&str; 11] = [
+    "team",
+    "arrivals",
+    "pod",
+    "pvc",
+    "template",
+    "shapes",
+    "duration",
+    "on_denied",
+    "on_evicted",
+    "start_empty",
+    "trace",
+];
 /// The most synthetic arrivals to expect in one seed.
 const MOST_ARRIVALS: f64 = 2e9;
 /// The most synthetic objects to expect at once, if none were denied.
@@ -54,7 +65,15 @@ pub(super) fn add(
             Source::Synthetic(Arc::new(synthetic))
         };
         let retry = node.child("on_denied").map_or(Ok(None), retry::read)?;
-        plan.workloads.push(Workload { name: node.key().clone(), place: node.place().clone(), retry, source });
+        let restarts =
+            node.child("on_evicted").map_or(Ok(false), |it| it.one_of(&[("drop", false), ("restart", true)]))?;
+        plan.workloads.push(Workload {
+            name: node.key().clone(),
+            place: node.place().clone(),
+            retry,
+            restarts,
+            source,
+        });
     }
     plan.notes.append(&mut context.notes);
     Ok(())

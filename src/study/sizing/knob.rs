@@ -192,7 +192,10 @@ fn more_is_better(metric: Metric) -> bool {
     use Metric::*;
     metric.is_headroom()
         || metric.is_runway()
-        || matches!(metric, PodsScheduled | RolloutsFinished | RolloutAvailability | JobsSucceeded)
+        || matches!(
+            metric,
+            PodsScheduled | RolloutsFinished | RolloutAvailability | JobsSucceeded | ServedShare | Fairness
+        )
 }
 
 /// Whether a verdict fails for want of quota or capacity. One that fails on cost or idleness wants less instead.
@@ -200,7 +203,17 @@ pub(super) fn wants_more(verdict: &Verdict) -> bool {
     use Metric::*;
     let metric = verdict.key.metric;
     let grows_with_supply = metric.unit(CPU) == Unit::Money
-        || matches!(metric, NodeHours | RequestedMean | RequestedPeak | PoolStranded | ZoneStranded | Oversubscription);
+        || matches!(
+            metric,
+            NodeHours
+                | NodesPeak
+                | CapacityMean
+                | RequestedMean
+                | RequestedPeak
+                | PoolStranded
+                | ZoneStranded
+                | Oversubscription
+        );
     !verdict.holds()
         && !grows_with_supply
         && verdict.got.is_none_or(|got| more_is_better(metric) == verdict.min.is_some_and(|min| got < min))

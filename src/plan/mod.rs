@@ -1,9 +1,19 @@
 //! A scenario with every file read and every override applied: all that the engine needs, shared by all seeds.
 
+mod controllers;
+mod nodes;
+mod policy;
+mod timeline;
+
 use jiff::Timestamp;
 
+pub use controllers::{Behaviour, Curve, Load, Target};
+pub use nodes::{Autoscaling, Failures, Spot};
+pub use policy::{Change, ClusterView, KeyView, Policy, PoolView, QuotaPolicy, SharedQuota, TeamView};
+pub use timeline::{Action, NodeAction, NodeChoice, Step, When};
+
 use crate::manifest::{Body, Container, Labels, LimitedResource, Manifest, Metadata, QuotaSpec, ResourceList, Taint};
-use crate::workload::{Distribution, Workload};
+use crate::workload::Workload;
 use crate::{Name, Place, Quantity, Time};
 
 /// One variant of a scenario.
@@ -23,15 +33,33 @@ pub struct Plan {
     pub workloads: Vec<Workload>,
     /// What the scenario says of controllers that their manifests cannot. Later entries go over earlier ones.
     pub behaviours: Vec<Behaviour>,
+    /// What is done to the cluster during the run.
+    pub timeline: Vec<Step>,
+    /// What changes quotas during the run.
+    pub policies: Vec<Policy>,
+    /// The quotas that several teams share.
+    pub shared_quotas: Vec<SharedQuota>,
+    /// Whether the node autoscaler grows the cheapest pool, instead of the one that wastes least.
+    pub expands_by_price: bool,
     /// What may be used only under a quota.
     pub limited: Vec<LimitedResource>,
     /// Whether the scheduler packs nodes (MostAllocated) instead of spreading load (LeastAllocated).
     pub packs: bool,
+    /// The teams that overrides have removed, which other parts may still name.
+    pub removed_teams: Vec<Name>,
     /// What the reader of the results should know: columns left unused, things not simulated.
     pub notes: Vec<String>,
 }
 
 impl Plan {
+    /// Whether seeds differ in more than how the scheduler breaks ties.
+    pub fn is_random(&self) -> bool {
+        self.workloads.iter().any(Workload::is_random)
+            || self.behaviours.iter().any(Behaviour::is_random)
+            || self.timeline.iter().any(Step::is_random)
+            || self.pools.iter().any(|pool| pool.failures.is_some() || pool.spot.is_some())
+    }
+
     /// The ResourceQuotas among its objects.
     pub fn quotas(&self) -> impl Iterator<Item = (&Metadata, &QuotaSpec)> {
         self.objects.iter().filter_map(|manifest| match &manifest.object.body {
@@ -89,6 +117,12 @@ pub struct Pool {
     pub volumes: Option<u32>,
     /// The price of a node-hour.
     pub price: Option<f64>,
+    /// How it grows and shrinks with demand.
+    pub autoscaling: Option<Autoscaling>,
+    /// How its nodes fail.
+    pub failures: Option<Failures>,
+    /// How its nodes are reclaimed.
+    pub spot: Option<Spot>,
     /// The nodes that came from a file. They are the pool's first, as far as `count` goes.
     pub members: Vec<Member>,
 }
@@ -136,33 +170,4 @@ pub struct Team {
     pub injected: Vec<Container>,
     /// Init containers, sidecars among them, that a webhook adds to each of its Pods.
     pub injected_init: Vec<Container>,
-}
-
-/// How the Pods of some controllers behave. What is `None` is left to other entries, or else to the default.
-#[derive(Clone, Debug)]
-pub struct Behaviour {
-    /// Where it was written.
-    pub place: Place,
-    /// Which controllers it is about.
-    pub target: Target,
-    /// The time from a Pod's placement to its readiness.
-    pub startup: Option<Time>,
-    /// The time that a Pod takes to stop, if less than its grace period.
-    pub shutdown: Option<Time>,
-    /// How many seconds each Pod of a Job runs.
-    pub run_time: Option<Distribution>,
-    /// The share of a Job's Pods that fail.
-    pub failure_rate: Option<f64>,
-}
-
-/// Some objects, as `team/Kind/name` with `*` for any text.
-#[derive(Clone, Debug)]
-pub struct Target(pub glob::Pattern);
-
-impl Target {
-    /// Whether it takes in this object. Letter case does not matter.
-    pub fn covers(&self, team: &str, kind: &str, name: &str) -> bool {
-        let options = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
-        self.0.matches_with(&format!("{team}/{kind}/{name}"), options)
-    }
 }

@@ -1,0 +1,120 @@
+//! Runs quota policies: shows each the cluster at its interval, and carries out its decisions after its delay.
+
+use crate::api::ControlPlane;
+use crate::cluster::{Id, ResourceId, Table, ids};
+use crate::fleet::Fleet;
+use crate::plan::{Change, ClusterView, KeyView, Plan, Policy, PoolView, TeamView};
+use crate::quantity::Family;
+use crate::world::{Alarm, Timer};
+use crate::{Error, Name, Quantity, Result, Time};
+
+/// The quota that a key goes to if the team has none with it.
+const OWN_QUOTA: &str = "policy";
+/// The tickets of a policy's two timers. A decision that is due takes effect before the next is made.
+const TAKE_EFFECT: u32 = 0;
+const DECIDE: u32 = 1;
+
+ids! {
+    PolicyId,
+}
+
+pub(crate) struct Policies<'a> {
+    policies: &'a [Policy],
+    /// What each has decided and is waiting to do.
+    decided: Table<PolicyId, Vec<Change>>,
+}
+
+impl<'a> Policies<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { policies: &plan.policies, decided: Table::default() }
+    }
+
+    pub fn start(&mut self, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
+        for policy in self.policies {
+            let changes = policy.rule.start(&view(policy, plane, fleet));
+            carry_out(changes, plane, fleet).map_err(|error| error.at(&policy.place))?;
+            plane.world.after(
+                policy.interval.max(Time::MILLISECOND),
+                Alarm::Policy,
+                DECIDE,
+                self.decided.push(Vec::new()),
+            );
+        }
+        Ok(())
+    }
+
+    pub fn fire(&mut self, timer: Timer, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
+        let id: PolicyId = timer.id();
+        let (policy, decided) = (&self.policies[id.index()], &mut self.decided[id]);
+        if timer.ticket() == TAKE_EFFECT {
+            return carry_out(std::mem::take(decided), plane, fleet).map_err(|error| error.at(&policy.place));
+        }
+        if decided.is_empty() {
+            *decided = policy.rule.decide(&view(policy, plane, fleet));
+            if !decided.is_empty() {
+                plane.world.after(policy.delay, Alarm::Policy, TAKE_EFFECT, id);
+            }
+        }
+        plane.world.after(policy.interval.max(Time::MILLISECOND), Alarm::Policy, DECIDE, id);
+        Ok(())
+    }
+}
+
+fn view(policy: &Policy, plane: &mut ControlPlane, fleet: &Fleet) -> ClusterView {
+    let world = &mut plane.world;
+    let offered = world.cluster.resources.iter().map(|(id, name)| (id, name, world.meter.capacity(id) as i128));
+    let capacity = offered.filter(|&(.., amount)| amount > 0).map(|(id, name, amount)| {
+        let family = if crate::manifest::is_bytes(name) { Family::Binary } else { Family::Decimal };
+        (name, Quantity::new(if id == ResourceId::CPU { amount } else { amount * 1000 }, family))
+    });
+    let pools = fleet.pools().map(|(id, pool)| PoolView {
+        name: pool.name.clone(),
+        count: fleet.size(world, id),
+        allocatable: pool.allocatable.clone(),
+    });
+    let (capacity, pools, ledger) = (capacity.collect(), pools.collect(), &mut world.ledger);
+    let team = |name: &Name| {
+        let quotas = world.cluster.find_team(name).into_iter().flat_map(|team| ledger.quotas_of(team));
+        let lines: Vec<_> = quotas
+            .filter(|(_, quota)| quota.scopes.is_empty() && quota.teams.len() == 1)
+            .flat_map(|(_, quota)| quota.lines.clone())
+            .collect();
+        let key = |line| {
+            let line = &mut ledger.lines[line];
+            let [used, lacked] = [line.hard.milli() - line.room, std::mem::take(&mut line.lacked)]
+                .map(|milli| Quantity::new(milli, line.hard.family()));
+            KeyView { key: line.key.clone(), hard: line.hard, used, lacked }
+        };
+        TeamView { name: name.clone(), keys: lines.into_iter().map(key).collect() }
+    };
+    ClusterView { capacity, pools, teams: policy.teams.iter().map(team).collect(), now: world.now() }
+}
+
+fn carry_out(changes: Vec<Change>, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
+    for change in changes {
+        match change {
+            Change::AddNodes { pool, count } => {
+                let id = fleet
+                    .pool_named(&pool)
+                    .ok_or_else(|| Error::unknown("pool", &pool, fleet.pools().map(|(_, pool)| &pool.name)))?;
+                (0..count).take_while(|_| fleet.add(&mut plane.world, id, None, Time::ZERO)).for_each(drop);
+            }
+            Change::Quota { team, key, hard } => {
+                let team = plane.open_namespace(&team);
+                let mut quotas: Vec<Name> = plane
+                    .quotas_with(team, &key)
+                    .filter(|quota| quota.scopes.is_empty())
+                    .map(|quota| quota.name.clone())
+                    .collect();
+                if quotas.is_empty() {
+                    quotas.push(OWN_QUOTA.into());
+                }
+                quotas
+                    .iter()
+                    .try_for_each(|quota| plane.set_hard(team, quota, &key, hard))
+                    .map_err(|rejection| Error::new(rejection.message))?;
+            }
+        }
+    }
+    Ok(())
+}

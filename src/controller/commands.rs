@@ -1,0 +1,91 @@
+//! What the timeline and autoscalers do to a controller without a manifest: scale it, and roll it out.
+
+use super::{Controller, Controllers, Identity, Kind};
+use crate::cluster::{NodeId, OwnerId, TemplateId};
+use crate::manifest::{ReplicatedSpec, Requirements};
+use crate::world::World;
+
+impl Kind {
+    /// The spec of a controller that rolls out.
+    pub(super) fn spec(&self) -> Option<&ReplicatedSpec> {
+        match self {
+            Self::Deployment(deployment) => Some(&deployment.spec),
+            Self::StatefulSet(set) => Some(&set.spec),
+            Self::DaemonSet(set) => Some(&set.spec),
+            _ => None,
+        }
+    }
+
+    pub(super) fn respecify(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
+        match self {
+            Self::Deployment(deployment) => deployment.update(world, identity, spec),
+            Self::StatefulSet(set) => set.update(world, identity, spec),
+            Self::DaemonSet(set) => set.update(world, identity, spec),
+            _ => {}
+        }
+    }
+}
+
+impl Controllers {
+    /// The replicas of a controller that can be scaled.
+    pub fn replicas(&self, id: OwnerId) -> Option<u32> {
+        match &self.get(id)?.kind {
+            Kind::ReplicaSet(set) => Some(set.replicas),
+            Kind::DaemonSet(_) => None,
+            kind => kind.spec().map(|spec| spec.replicas.unwrap_or(1)),
+        }
+    }
+
+    /// The template that a controller makes its next Pod from.
+    pub(super) fn template(&self, id: OwnerId) -> Option<TemplateId> {
+        match &self.get(id)?.kind {
+            Kind::Deployment(deployment) => deployment.template(),
+            Kind::ReplicaSet(set) => Some(set.maker.template),
+            Kind::StatefulSet(set) => Some(set.maker.template),
+            _ => None,
+        }
+    }
+
+    /// The templates of the DaemonSets that would put a Pod on a node.
+    pub fn daemons_for(&self, world: &World, node: NodeId) -> Vec<TemplateId> {
+        let template = |&id: &OwnerId| match &self.get(id)?.kind {
+            Kind::DaemonSet(set) => set.suits(world, node, &["NoExecute", "NoSchedule"]).then_some(set.maker.template),
+            _ => None,
+        };
+        self.daemon_sets.iter().filter_map(template).collect()
+    }
+
+    pub fn scale(&mut self, world: &mut World, id: OwnerId, replicas: u32) {
+        self.with(id, |_, controller| match &mut controller.kind {
+            Kind::Deployment(deployment) => deployment.spec.replicas = Some(replicas),
+            Kind::StatefulSet(set) => set.spec.replicas = Some(replicas),
+            Kind::ReplicaSet(set) => {
+                (set.replicas, world.templates.all[set.maker.template].desired) = (replicas, replicas)
+            }
+            _ => {}
+        });
+        world.stir(id);
+    }
+
+    /// Replaces a controller's Pods, with these amounts written over those of their first container.
+    pub fn roll_out(&mut self, world: &mut World, id: OwnerId, amounts: &Requirements) {
+        self.with(id, |_, Controller { identity, kind, .. }| {
+            if let Some(spec) = kind.spec() {
+                let spec = ReplicatedSpec { template: spec.template.next(amounts), ..spec.clone() };
+                kind.respecify(world, identity, &spec);
+            }
+        });
+        world.stir(id);
+        if !amounts.is_empty() {
+            self.stir_autoscaler(world, id);
+        }
+    }
+
+    /// Has the autoscaler of a controller look again, since someone else has changed what it scales.
+    pub fn stir_autoscaler(&self, world: &mut World, id: OwnerId) {
+        let key = self
+            .get(id)
+            .map(|Controller { identity, .. }| (identity.team, identity.kind.clone(), identity.name.clone()));
+        key.and_then(|key| self.autoscalers.get(&key)).into_iter().for_each(|&autoscaler| world.stir(autoscaler));
+    }
+}

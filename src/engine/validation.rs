@@ -1,0 +1,57 @@
+//! What must hold between a plan's parts, so that no run is built on a misspelling or a guess.
+
+use crate::controller::template_of;
+use crate::manifest::{Body, Manifest};
+use crate::plan::{Action, Plan, Target};
+use crate::{Error, Place, Result};
+
+pub(super) fn check(plan: &Plan) -> Result<()> {
+    let applied = plan
+        .timeline
+        .iter()
+        .flat_map(|step| if let Action::Apply(manifests) = &step.action { &manifests[..] } else { &[] });
+    let workloads: Vec<&Manifest> =
+        plan.objects.iter().chain(applied).filter(|manifest| template_of(&manifest.object.body).is_some()).collect();
+    let exists = |target: &Target, place: &Place| {
+        if workloads.iter().any(|manifest| covers(target, manifest))
+            || plan.removed_teams.iter().any(|team| target.is_within(team))
+        {
+            return Ok(());
+        }
+        let names = workloads
+            .iter()
+            .map(|Manifest { object, .. }| format!("{}/{}/{}", team_of(object), object.kind, object.metadata.name));
+        Err(Error::unknown("workload", &target.to_string(), names).at(place))
+    };
+    plan.behaviours.iter().try_for_each(|behaviour| exists(&behaviour.target, &behaviour.place))?;
+    for step in &plan.timeline {
+        if let Action::Scale(target, _) | Action::Rollout(target, _) = &step.action {
+            exists(target, &step.place)?;
+        }
+    }
+    let is_timed = |manifest: &Manifest| {
+        plan.behaviours.iter().any(|behaviour| behaviour.run_time.is_some() && covers(&behaviour.target, manifest))
+    };
+    let jobs = workloads.iter().filter(|manifest| {
+        matches!(manifest.object.body, Body::Job(_) | Body::CronJob(_)) && !manifest.object.exists()
+    });
+    match jobs.into_iter().find(|manifest| !is_timed(manifest)) {
+        None => Ok(()),
+        Some(Manifest { place, object }) => Err(place
+            .error(format!("nothing says how long the Pods of {} `{}` run", object.kind, object.metadata.name))
+            .remedy(format!(
+                "add to the scenario: controllers: {{{}/{}/{}: {{run_time: 10m}}}}",
+                team_of(object),
+                object.kind,
+                object.metadata.name
+            ))),
+    }
+}
+
+fn covers(target: &Target, Manifest { object, .. }: &Manifest) -> bool {
+    target.covers(team_of(object), &object.kind, &object.metadata.name)
+}
+
+fn team_of(object: &crate::manifest::Object) -> &str {
+    if object.metadata.namespace.is_empty() { "default" } else { &object.metadata.namespace }
+}
