@@ -235,7 +235,12 @@ fn telling_figures(results: &Results, resource: &str) -> Vec<FigureKey> {
         (Metric::RequestedPeak, resource),
     ];
     let usual = usual.map(|(metric, resource)| FigureKey { team: None, metric, resource: resource.into() });
-    keys.extend(usual.iter().filter(|key| differs(key)).cloned());
+    // Where all that is refused is dropped and nothing waits, the two rates are one.
+    let rate = |variant: &Variant, metric| variant.mean(None, metric, "");
+    let rates_agree = results.variants.iter().all(|it| rate(it, Metric::UnservedRate) == rate(it, Metric::DenialRate));
+    keys.extend(
+        usual.iter().filter(|key| differs(key) && !(rates_agree && key.metric == Metric::UnservedRate)).cloned(),
+    );
     if keys.is_empty() {
         keys.insert(usual[0].clone());
     }

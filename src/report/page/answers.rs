@@ -8,6 +8,10 @@ use crate::report::titles;
 use crate::report::words::{self, amount, moment, signed};
 use crate::study::{Comparison, Recommendation, Runway, Variant};
 
+/// Longer tables are for a spreadsheet, and would bury the charts.
+const FEW_ROWS: usize = 12;
+const MANY_ROWS: usize = 50;
+
 /// Failures first, then what has moved since an earlier summary.
 pub(super) fn expectations(focus: &Focus) -> Vec<Block> {
     let results = focus.results;
@@ -20,7 +24,7 @@ pub(super) fn expectations(focus: &Focus) -> Vec<Block> {
         vec![figure, variant(&it.variant), result, Cell::text(words::expected(it)), got, Cell::text(words::risk(it))]
     });
     let columns = ["Figure", "Variant", "Result", "Expected", "Got", "Seeds outside the bound"];
-    let mut blocks = Table::excerpt(columns, rows, "summary.csv");
+    let mut blocks = Table::excerpt(columns, rows, MANY_ROWS, "expectations.csv");
 
     let moved: Vec<_> = results.drifts.iter().filter(|drift| !drift.holds()).collect();
     blocks.extend((!moved.is_empty()).then_some(Block::Heading("Moved since the earlier results")));
@@ -29,7 +33,7 @@ pub(super) fn expectations(focus: &Focus) -> Vec<Block> {
         let [figure, was, now] = [titles::of_figure(&it.key), was, now].map(Cell::text);
         vec![figure, variant(&it.variant), was, now, Cell::amount(it.allowed, it.key.unit())]
     });
-    blocks.extend(Table::excerpt(["Figure", "Variant", "Was", "Now", "Tolerance"], rows, "summary.csv"));
+    blocks.extend(Table::excerpt(["Figure", "Variant", "Was", "Now", "Tolerance"], rows, MANY_ROWS, "summary.csv"));
     blocks
 }
 
@@ -51,7 +55,7 @@ pub(super) fn variants(focus: &Focus) -> Vec<Block> {
     let about = "Every variant ran on the same seeds and arrivals. Under each figure is its change from the baseline, \
                  with a paired 95% interval where the seeds differ. comparison.csv has every figure of every team.";
     let columns = ["Variant".into()].into_iter().chain(figures);
-    let table = Table::excerpt(columns, variants.iter().map(row), "comparison.csv");
+    let table = Table::excerpt(columns, variants.iter().map(row), MANY_ROWS, "comparison.csv");
     [Block::Text(about.into())].into_iter().chain(table).collect()
 }
 
@@ -63,7 +67,7 @@ fn change(comparison: &Comparison) -> String {
         Some(half) if half > 0.0 => format!("{} ±\u{a0}{}", signed(change.mean, unit), amount(half, unit)),
         _ => signed(change.mean, unit),
     };
-    text.replace('%', "\u{a0}pts")
+    text.replace('%', "\u{a0}points")
 }
 
 pub(super) fn runway(focus: &Focus) -> Vec<Block> {
@@ -90,7 +94,7 @@ pub(super) fn runway(focus: &Focus) -> Vec<Block> {
         false => &["What", "Early (10% of seeds)", "Median", "Late (90% of seeds)", "Seeds in which it never does"],
     };
     let about = "When each quota first refuses a request, and each pool or storage class first keeps one waiting.";
-    introduced(about, Table::excerpt(columns.iter().copied(), baseline.runway.iter().map(row), "runway.csv"))
+    introduced(about, Table::excerpt(columns.iter().copied(), baseline.runway.iter().map(row), FEW_ROWS, "runway.csv"))
 }
 
 pub(super) fn sizing(focus: &Focus) -> Vec<Block> {
@@ -102,7 +106,10 @@ pub(super) fn sizing(focus: &Focus) -> Vec<Block> {
         vec![Cell::text(&it.path), it.current.map(quantity).unwrap_or_default(), value, Cell::text(range)]
     };
     let columns = ["Setting", "Now", if sizing.found { "Recommended" } else { "Still not enough" }, "Searched"];
-    introduced(&sizing.guarantee, Table::excerpt(columns, sizing.recommendations.iter().map(row), "sizing.csv"))
+    introduced(
+        &sizing.guarantee,
+        Table::excerpt(columns, sizing.recommendations.iter().map(row), MANY_ROWS, "sizing.csv"),
+    )
 }
 
 /// Each team's share, the dearest first, and what stands idle.
@@ -120,7 +127,7 @@ pub(super) fn cost(focus: &Focus) -> Vec<Block> {
         "{} in all, in the currency of the scenario's prices. A team's share follows its requests.",
         amount(total, Unit::Money)
     );
-    introduced(&about, Table::excerpt(["Team", "Cost", "Share"], rows, "teams.csv"))
+    introduced(&about, Table::excerpt(["Team", "Cost", "Share"], rows, FEW_ROWS, "teams.csv"))
 }
 
 fn introduced(about: &str, mut blocks: Vec<Block>) -> Vec<Block> {

@@ -18,6 +18,7 @@ use crate::{Error, Result, Time};
 
 /// The width that charts are laid out at for a phone, where shrinking the wide ones would make their text too small.
 const NARROW: i32 = 380;
+const MOST_FIGURES: usize = 300;
 
 /// The template escapes all that it is given, apart from the charts and the views, which are escaped already.
 #[derive(Template)]
@@ -122,6 +123,7 @@ fn cluster(focus: &Focus) -> Vec<Block> {
             "5th to 95th percentile",
         ],
         rows,
+        MOST_FIGURES,
         "summary.csv",
     );
     let is_used = |metric: &Metric| focus.baseline.figures.iter().any(|figure| figure.key.metric == *metric);

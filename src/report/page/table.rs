@@ -5,9 +5,6 @@ use crate::metrics::Unit;
 use crate::report::words::{amount, number};
 use crate::study::Figure;
 
-/// A longer table is for a spreadsheet, not for a page.
-const MOST_ROWS: usize = 100;
-
 pub(super) struct Table {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
@@ -53,13 +50,14 @@ impl Table {
         Self { columns, rows }
     }
 
-    /// The first rows, and a line that says which `file` has the rest; nothing if there are no rows.
+    /// The first `most` rows, and a line that says which `file` has the rest; nothing if there are no rows.
     pub fn excerpt(
         columns: impl IntoIterator<Item = impl Into<Column>>,
         mut rows: impl ExactSizeIterator<Item = Vec<Cell>>,
+        most: usize,
         file: &str,
     ) -> Vec<Block> {
-        let table = Self::new(columns, rows.by_ref().take(MOST_ROWS).collect());
+        let table = Self::new(columns, rows.by_ref().take(most).collect());
         let more = (rows.len() > 0).then(|| Block::Text(format!("{} more: see {file}.", number(rows.len() as f64))));
         (!table.rows.is_empty()).then_some(Block::Table(table)).into_iter().chain(more).collect()
     }
