@@ -113,7 +113,8 @@ impl World {
         for &id in &detail.claims {
             let claim = &mut self.storage.claims[id];
             claim.users.retain(|user| *user != pod);
-            if claim.doomed || claim.is_ephemeral {
+            // A Pod that is restarted shares its claim with its successor.
+            if claim.doomed || (claim.is_ephemeral && claim.users.is_empty()) {
                 self.delete_claim(id);
             }
         }
