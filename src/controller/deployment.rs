@@ -142,7 +142,8 @@ impl Deployment {
                 Some(current) => self.roll(world, current),
                 None => false,
             };
-            if !has_changed {
+            // Pods with no grace period are gone before the next step, and their going brings it about.
+            if !has_changed || world.calendar.frees_more_at(world.now()) {
                 break;
             }
         }

@@ -147,7 +147,9 @@ impl Job {
         if active > self.wanted {
             shed(&self.maker, world, active - self.wanted);
         }
-        let missing = self.wanted.saturating_sub(active);
+        let terminating = world.cluster.owners[self.maker.owner].tally.terminating;
+        let awaited = if self.spec.pod_replacement_policy == "Failed" { terminating } else { 0 };
+        let missing = self.wanted.saturating_sub(active + awaited);
         if missing > 0 && self.streak.1 > world.now() && !world.is_timeless() {
             return world.wake_at(self.maker.owner, self.streak.1);
         }

@@ -20,6 +20,8 @@ struct Want {
     count: u32,
     counted: bool,
     was_refused: bool,
+    /// Whether a refusal, of them or of their claims, has kept them back.
+    is_held: bool,
 }
 
 /// The particulars of one Pod.
@@ -107,12 +109,18 @@ impl Maker {
         if count > before {
             world.meter.submit(self.team, Asked::Pod, count - before);
             let counted = world.meter.is_measuring();
-            self.wants.push_back(Want { since: world.now(), count: count - before, counted, was_refused: false });
+            self.wants.push_back(Want {
+                since: world.now(),
+                count: count - before,
+                counted,
+                was_refused: false,
+                is_held: false,
+            });
         }
         let mut surplus = before.saturating_sub(count);
         while let Some(last) = self.wants.back_mut().filter(|_| surplus > 0) {
             let dropped = surplus.min(last.count);
-            world.meter.hold_back(self.team, -i64::from(dropped * u32::from(last.was_refused)));
+            world.meter.hold_back(self.team, -i64::from(dropped * u32::from(last.is_held)));
             (last.count, surplus) = (last.count - dropped, surplus - dropped);
             self.wants.pop_back_if(|last| last.count == 0);
         }
@@ -139,7 +147,7 @@ impl Maker {
         self.next_serial = self.next_serial.wrapping_add(1);
         if let Some(first) = self.wants.front_mut() {
             first.count -= 1;
-            world.meter.hold_back(self.team, -i64::from(first.was_refused));
+            world.meter.hold_back(self.team, -i64::from(first.is_held));
         }
         self.wants.pop_front_if(|first| first.count == 0);
         Ok(pod)
@@ -174,9 +182,17 @@ impl Maker {
         for want in self.wants.iter_mut().filter(|want| !want.was_refused) {
             (want.was_refused, newly) = (true, newly + want.count);
         }
-        world.meter.hold_back(self.team, newly.into());
         world.refuse(self.team, Asked::Pod, &self.ask(world), [newly, attempts], &denial, None);
-        self.refusal = Some((Asked::Pod, denial));
+        self.hold(world, Asked::Pod, denial);
+    }
+
+    /// Notes the refusal that keeps back every replica that is still wanted.
+    pub fn hold(&mut self, world: &mut World, what: Asked, denial: Denial) {
+        for want in self.wants.iter_mut().filter(|want| !want.is_held) {
+            want.is_held = true;
+            world.meter.hold_back(self.team, want.count.into());
+        }
+        self.refusal = Some((what, denial));
     }
 
     pub fn start_counting(&mut self, world: &mut World) {
@@ -189,7 +205,7 @@ impl Maker {
             if what == Asked::Pod {
                 self.note_refusal(world, denial.clone(), 1);
             }
-            self.refusal = Some((what, denial));
+            self.hold(world, what, denial);
         }
     }
 

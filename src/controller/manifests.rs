@@ -169,7 +169,7 @@ impl Controllers {
             }
         };
         let id = kind.owner();
-        world.notes.extend(why_idle(world, &identity, &kind).filter(|_| !object.exists()).map(String::from));
+        world.notes.extend(why_idle(world, &kind).filter(|_| !object.exists()).map(String::from));
         match kind {
             Kind::ReplicaSet(_) => self.adopters.entry(team).push(id),
             Kind::DaemonSet(_) => self.daemon_sets.push(id),
@@ -200,15 +200,10 @@ impl Controllers {
 }
 
 /// Why a controller will not do all that it would on a cluster.
-fn why_idle(world: &World, identity: &Identity, kind: &Kind) -> Option<&'static str> {
-    let is_untimed = identity.run_time.is_none() && !world.is_timeless();
+fn why_idle(world: &World, kind: &Kind) -> Option<&'static str> {
     match kind {
         Kind::CronJob(_) if world.is_timeless() => {
             Some("No time passes, so CronJobs start no Jobs; `quotasim capacity --pod` checks a CronJob's Pod.")
-        }
-        Kind::CronJob(_) if is_untimed => Some("CronJobs with no `run_time` under `controllers` start no Jobs."),
-        Kind::Job(_) if is_untimed => {
-            Some("Jobs with no `run_time` under `controllers` run to the end of the simulation.")
         }
         Kind::DaemonSet(_) if world.is_unbounded => Some("With no nodes, DaemonSets make no Pods and use no quota."),
         _ => None,

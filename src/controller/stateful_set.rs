@@ -138,7 +138,7 @@ impl StatefulSet {
                 if let Err(denial) = world.create_claim(*kind, 0, Some(name.clone()), &ask) {
                     world.refuse(team, Asked::Claim, &ask, [is_first, 1], &denial, Some(&name));
                     self.refused.insert(name, ask.counted);
-                    self.maker.refusal = Some((Asked::Claim, denial));
+                    self.maker.hold(world, Asked::Claim, denial);
                 }
             }
         }

@@ -78,6 +78,7 @@ fields! {
         pub ttl_seconds_after_finished: Option<u32>,
         pub suspend: bool,
         pub backoff_limit_per_index: Option<u32>,
+        pub pod_replacement_policy: Name,
         pub pod_failure_policy: Option<Value>,
         pub success_policy: Option<Value>,
     }
