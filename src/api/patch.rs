@@ -1,6 +1,6 @@
 //! How a new manifest is merged into an existing object.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Part;
 use crate::manifest::{Body, Object};
@@ -30,6 +30,20 @@ pub(super) fn three_way(live: &mut Value, last: Option<&Value>, wanted: &Value) 
         }
         _ => live.clone_from(wanted),
     }
+}
+
+/// Stands in for the manifest behind an export: the fields that bear on capacity and that no server fills in.
+pub(super) fn written_by_hand(export: &Value) -> Value {
+    let own = &export["spec"]["template"]["spec"];
+    let mut pod = Value::Null;
+    for field in ["nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName"] {
+        pod[field] = own[field].clone();
+    }
+    for list in ["containers", "initContainers"] {
+        let containers = own[list].as_array().into_iter().flatten();
+        pod[list] = containers.map(|it| json!({"name": it["name"], "resources": it["resources"]})).collect();
+    }
+    json!({"spec": {"hard": export["spec"]["hard"], "template": {"spec": pod}}})
 }
 
 /// What tells an item from the others in its list. A name is not always enough: a volume can be mounted twice.

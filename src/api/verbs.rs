@@ -178,7 +178,9 @@ impl ControlPlane {
             Some(entry) => {
                 let old = self.current(&entry);
                 let mut merged = old.to_value();
-                patch::three_way(&mut merged, entry.applied.map(|last| last.to_value()).as_ref(), &object.to_value());
+                let last = entry.applied.map(|last| last.to_value());
+                let last = last.or_else(|| old.exists().then(|| patch::written_by_hand(&merged)));
+                patch::three_way(&mut merged, last.as_ref(), &object.to_value());
                 let new = Object::from_value(merged)?;
                 let is_resize = matches!((&old.body, &new.body), (Body::Pod(old), Body::Pod(new)) if super::pods::is_resize(&old.spec, &new.spec));
                 let parts: &[Part] = match object.body {

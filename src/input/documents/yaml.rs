@@ -134,5 +134,7 @@ fn error_after(lines_before: u64, file: &Place, error: &serde_saphyr::Error) -> 
     // The parser's own line counts from the start of the piece.
     let text = error.to_string();
     let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+    // Its advice on keys that are written twice is for programmers.
+    let cause = cause.split_once(", set DuplicateKeyPolicy").map_or(cause, |(cause, _)| cause);
     place.error(format!("invalid YAML: {cause}")).remedy("check the indentation, quotes and brackets there")
 }
