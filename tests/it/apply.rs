@@ -82,6 +82,21 @@ fn a_manifest_as_written_equals_its_export_with_the_server_s_defaults() {
 }
 
 #[test]
+fn what_a_manifest_no_longer_has_is_taken_from_its_export() {
+    let exported = |object: String| object.replacen("metadata: {", "metadata: {uid: u, ", 1);
+    let before = format!(
+        "nodeSelector: {{pool: gone}}, initContainers: [{{name: i, resources: {{requests: {{cpu: 3}}}}}}], {}",
+        requesting("cpu: 1, memory: 1Gi")
+    );
+    let export =
+        [node("n", "cpu: 4"), quota("cpu: 9, pods: 9"), replicated("Deployment", "api", "replicas: 1", &before)];
+    let sandbox = Sandbox::holding(&export.map(exported));
+    sandbox.write("mine.yaml", [quota("cpu: 9"), api(1, "1")].join("\n---\n"));
+    let state = sandbox.ends(0, "apply -f objects.yaml mine.yaml -o json").json();
+    assert_eq!([&state["used"], &state["pods"][0]["node"]], [&json!({"default/q": {"cpu": "1"}}), &json!("n")]);
+}
+
+#[test]
 fn a_workload_that_falls_short_exits_1_and_says_by_how_much() {
     let sandbox = Sandbox::holding(&[quota("requests.cpu: 4"), api(5, "1500m")]);
     let outcome = sandbox.ends(1, "apply -f objects.yaml");

@@ -1,6 +1,7 @@
 //! Jobs and CronJobs over time. Each answer is worked out from the rules of Kubernetes' controllers.
 
 use crate::objects::{Story, cron_job, job, quota, scenario};
+use crate::support::Sandbox;
 
 fn story(objects: &[String], duration: &str, behaviour: &str) -> Story {
     Story::of(&scenario(objects, &format!("duration: {duration}, controllers: {{'*': {{{behaviour}}}}}")))
@@ -65,6 +66,15 @@ fn a_refused_job_tries_after_1_2_4_seconds_and_then_every_minute() {
 }
 
 #[test]
+fn a_preempted_pod_is_replaced_after_10_seconds_or_once_it_is_gone() {
+    let keys = "duration: 1h, nodes: {n: {count: 1, cpu: 1}}, priorities: {high: 9}, controllers: {j: {run_time: 500}},
+        workloads: {urgent: {team: default, arrivals: {at: 100}, pod: {cpu: 1, priority: high}, duration: 1}}";
+    let replaced =
+        |policy| Story::of(&scenario(&[job(&format!("podReplacementPolicy: {policy}"))], keys)).times("admitted")[2];
+    assert_eq!((replaced("TerminatingOrFailed"), replaced("Failed")), (110.0, 130.0));
+}
+
+#[test]
 fn a_suspended_job_or_cron_job_makes_nothing() {
     assert_eq!(story(&[job("suspend: true"), cron_job("suspend: true")], "1h", "run_time: 1").events, []);
 }
@@ -105,7 +115,6 @@ fn kept_jobs_fill_a_quota_on_their_count() {
 }
 
 #[test]
-fn what_has_no_run_time_is_named() {
-    let notes = story(&[job("completions: 1"), cron_job("suspend: false")], "1h", "startup: 0").run.notes.join("\n");
-    assert!(notes.contains("start no Jobs") && notes.contains("run to the end"), "{notes}");
+fn a_job_with_no_run_time_is_refused() {
+    Sandbox::with(&scenario(&[job("completions: 1")], "duration: 1h")).refuses("run scenario.yaml", "run_time");
 }

@@ -100,8 +100,12 @@ pub struct Story {
 
 impl Story {
     pub fn of(scenario: &str) -> Self {
+        Self::of_seed(scenario, 1)
+    }
+
+    pub fn of_seed(scenario: &str, seed: u64) -> Self {
         let (simulation, mut events) = (Simulation::new(plan(scenario)).unwrap(), Vec::new());
-        let run = simulation.run_with_events(1, &mut |event| events.push(event)).unwrap();
+        let run = simulation.run_with_events(seed, &mut |event| events.push(event)).unwrap();
         Self { events, run }
     }
 

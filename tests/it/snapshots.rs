@@ -84,7 +84,10 @@ fn left_to_run_it_stays_as_it_is() {
             .all(|(key, _)| !key.metric.name().starts_with("rollout") && !key.resource.ends_with("starting"))
     );
     // Two replicas of the one and one of the other.
-    assert_eq!(story.figure("replica_hours_short", ""), 3.0 * 24.0);
+    assert_eq!(
+        [story.figure("replica_hours_short", ""), story.figure("pod_hours_blocked_by_quota", "")],
+        [3.0 * 24.0; 2]
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Random scenarios, held against a brute-force model that shares no code with the simulator.
 
 mod case;
+mod everything;
 mod recount;
 mod referee;
 mod state;
