@@ -7,7 +7,10 @@ use crate::report::titles::{amount_of, counted, listed};
 use crate::report::words::{amount, number};
 
 pub(super) fn all(focus: &Focus) -> Vec<Finding> {
-    [waiting, storage, preemption, oversubscription].into_iter().filter_map(|find| find(focus)).collect()
+    [waiting, storage, preemption, displacement, fairness, oversubscription]
+        .into_iter()
+        .filter_map(|find| find(focus))
+        .collect()
 }
 
 fn waiting(focus: &Focus) -> Option<Finding> {
@@ -74,6 +77,21 @@ fn preemption(focus: &Focus) -> Option<Finding> {
     let lost = counted(focus.total(Metric::LostWork), "Pod-hour");
     let finding = Tone::Trouble.says(format!("Higher priorities preempted {}.", counted(pods, "Pod")));
     Some(finding.and(format!("Pods that were evicted had already run for {lost}.")))
+}
+
+fn displacement(focus: &Focus) -> Option<Finding> {
+    let pods = Some(focus.total(Metric::PodsDisplaced)).filter(|&pods| pods > 0.0)?;
+    let time = |metric| focus.cluster.mean(metric, "").map(|seconds| amount(seconds, Unit::Seconds));
+    let recovery = time(Metric::RecoveryMean).zip(time(Metric::RecoveryMax));
+    let finding = Tone::Trouble.says(format!("Nodes that went away displaced {}.", counted(pods, "Pod")));
+    Some(finding.and(recovery.map(|(mean, max)| format!("Recovery took {mean} on average, and {max} at the most."))))
+}
+
+fn fairness(focus: &Focus) -> Option<Finding> {
+    const UNEVEN: f64 = 0.95;
+    let index = focus.cluster.mean(Metric::Fairness, "").filter(|&index| index < UNEVEN)?;
+    let finding = Tone::Neutral.says("The teams were served unevenly.");
+    Some(finding.and(format!("Jain's fairness index is {}, where 1 is even.", number(index))))
 }
 
 fn oversubscription(focus: &Focus) -> Option<Finding> {
