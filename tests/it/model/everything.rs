@@ -180,7 +180,8 @@ impl<'a> Books<'a> {
                 assert!(self.cores(|pod| pod.node == Some(&event.node)) <= NODE_CORES, "{event:?}");
             }
             "succeeded" | "failed" | "abandoned" => {
-                let pod = &mut self.pods[placed.unwrap()];
+                let is_it = |pod: &&mut Pod| pod.last.name == event.name && pod.node == Some(&event.node);
+                let pod = self.pods.iter_mut().filter(is_it).find(|pod| pod.cores > 0.0).unwrap();
                 (pod.last, pod.cores) = (event, 0.0);
             }
             "ended" | "deleted" => drop(self.pods.remove(placed.or(unplaced).unwrap_or_else(|| panic!("{event:?}")))),
