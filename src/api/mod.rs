@@ -25,8 +25,8 @@ pub(crate) struct ControlPlane {
     pub world: World,
     pub controllers: Controllers,
     store: Store,
-    /// The exported Pods that have yet to look for a node, and whether each had one.
-    unplaced: Vec<(crate::cluster::PodId, bool)>,
+    /// The exported Pods that have yet to look for a node.
+    unplaced: Vec<crate::cluster::PodId>,
     /// Whether a namespace must be created, and a kind defined, before it is used.
     pub is_strict: bool,
 }

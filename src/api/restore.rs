@@ -12,7 +12,6 @@ use crate::admission::quota::counted_resource;
 use crate::cluster::{PodState, TeamId};
 use crate::controller::Heirs;
 use crate::manifest::{Body, Manifest, Object, Phase, Pod};
-use crate::metrics::Asked;
 use crate::world::Ask;
 use crate::{Name, Quantity, Result, Time};
 
@@ -134,20 +133,13 @@ impl ControlPlane {
             }
         } else {
             world.cluster.pods[id].detail.get_or_insert_default().node_name = None;
-            self.unplaced.push((id, is_displaced));
+            self.unplaced.push(id);
         }
     }
 
-    /// Looks for nodes for the exported Pods that have none. One that has lost its own is a new request.
+    /// Looks for nodes for the exported Pods that have none, or have lost theirs.
     pub fn place_restored(&mut self) {
-        let world = &mut self.world;
-        for (pod, is_displaced) in std::mem::take(&mut self.unplaced) {
-            if is_displaced {
-                world.meter.submit(world.cluster.profile_of(pod).team, Asked::Pod, 1);
-                world.cluster.pods[pod].counted = world.meter.is_measuring();
-            }
-            world.launch(pod);
-        }
+        self.unplaced.drain(..).for_each(|pod| self.world.launch(pod));
     }
 
     /// Where a dump has no object of a kind, takes a quota's own word for what such objects use.

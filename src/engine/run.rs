@@ -160,6 +160,7 @@ impl<'a, 'b> Run<'a, 'b> {
     fn end_warmup(&mut self) {
         self.plane.world.meter.start_measuring();
         self.plane.world.ledger.forget_lows();
+        self.plane.world.count_standing_waits();
         self.plane.controllers.start_measuring(&mut self.plane.world);
     }
 

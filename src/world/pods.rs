@@ -221,6 +221,22 @@ impl World {
         }
     }
 
+    /// Counts as asked for now the waiting Pods and claims of manifests and controllers. A workload goes on asking,
+    /// but these may never be asked for again, and would then be in no figure however long they wait.
+    pub fn count_standing_waits(&mut self) {
+        let is_given = |pod: &Pod| pod.managed || pod.detail.as_ref().is_some_and(|detail| detail.name.is_some());
+        let pods = self.cluster.pods.iter().filter(|(_, pod)| pod.state.is_waiting() && is_given(pod));
+        for id in pods.map(|(id, _)| id).collect::<Vec<_>>() {
+            self.meter.submit(self.cluster.profile_of(id).team, Asked::Pod, 1);
+            (self.cluster.pods[id].counted, self.cluster.pods[id].since) = (true, self.now);
+        }
+        let unbound = self.storage.claims.iter().filter(|(_, claim)| claim.name.is_some() && claim.binding.is_none());
+        for id in unbound.map(|(id, _)| id).filter(|&id| !self.storage.waits_for_consumer(id)).collect::<Vec<_>>() {
+            self.meter.submit(self.storage.claims[id].team, Asked::Claim, 1);
+            self.storage.claims[id].asked = Some(self.now);
+        }
+    }
+
     /// Counts the waits of the Pods and claims that the run ends before.
     pub fn count_open_waits(&mut self) {
         let waiting: Vec<PodId> =

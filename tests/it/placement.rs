@@ -83,6 +83,16 @@ fn a_full_class_holds_claim_and_pod_until_a_volume_goes() {
 }
 
 #[test]
+fn a_warm_up_hides_no_replica_or_claim_that_waits_for_good() {
+    let spec = format!("replicas: 3, podManagementPolicy: Parallel, {CLAIM_OF_10_GI}");
+    let keys =
+        "duration: 3h, warmup: 1h, nodes: {n: {count: 1, cpu: 1}}, storage: {s: {default: true, capacity: 20Gi}}";
+    let story = Story::of(&scenario(&[replicated("StatefulSet", "db", &spec, &requesting("cpu: 1"))], keys));
+    let figures = ["pods_submitted", "pvcs_submitted", "unserved_rate", "wait_mean", "pvc_wait_mean"];
+    assert_eq!(figures.map(|metric| story.figure(metric, "")), [2.0, 1.0, 1.0, 7200.0, 7200.0]);
+}
+
+#[test]
 fn a_stateful_set_starts_one_pod_at_a_time_unless_it_is_parallel() {
     let admitted = |policy: &str| {
         let spec = format!("replicas: 3, podManagementPolicy: {policy}, {CLAIM_OF_10_GI}");

@@ -129,7 +129,7 @@ fn the_pods_of_removed_or_shrunken_nodes_need_room_elsewhere() {
     // The daemons of the three nodes go with them, and those of the other Pods that fit nowhere wait.
     let fewer = story("duration: 1, nodes: {general: {count: 3}}");
     assert!(fewer.events.iter().all(|event| event.workload != "DaemonSet/log-agent"));
-    assert!(fewer.figure("pending_peak", "") > 3.0 && fewer.figure("unserved_rate", "") > 0.0);
+    assert!(fewer.figure("pending_peak", "") > 3.0 && fewer.times("scheduled").len() > 1);
     let smaller = story("duration: 1, nodes: {general: {cpu: 1}}");
     assert!(smaller.figure("pool_headroom_min", "general/cpu") >= 0.0 && smaller.figure("pending_peak", "") > 3.0);
 }
