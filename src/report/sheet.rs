@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use csv::{QuoteStyle, Terminator};
+
 use crate::Time;
 use crate::input::GUARDED;
 use crate::plan::Clock;
@@ -43,15 +45,17 @@ impl Rows {
     }
 
     pub(super) fn text(&mut self, text: &str) -> &mut Self {
+        let guard = if text.starts_with(GUARDED) { "'" } else { "" };
         // Spreadsheets often split on commas, semicolons and tabs alike.
-        let quoted = text.bytes().any(|byte| matches!(byte, b',' | b';' | b'\t' | b'"' | b'\n' | b'\r'));
-        self.bytes.extend(quoted.then_some(b'"'));
-        self.bytes.extend(text.starts_with(GUARDED).then_some(b'\''));
-        for piece in text.split_inclusive('"') {
-            self.bytes.extend_from_slice(piece.as_bytes());
-            self.bytes.extend(piece.ends_with('"').then_some(b'"'));
+        if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'\t' | b'"' | b'\n' | b'\r')) {
+            let mut builder = csv::WriterBuilder::new();
+            builder.quote_style(QuoteStyle::Always).terminator(Terminator::Any(self.delimiter)).buffer_capacity(256);
+            // Writing to memory cannot fail.
+            drop(builder.from_writer(&mut self.bytes).write_record([[guard, text].concat()]));
+            return self;
         }
-        self.bytes.extend(quoted.then_some(b'"'));
+        self.bytes.extend_from_slice(guard.as_bytes());
+        self.bytes.extend_from_slice(text.as_bytes());
         self.empty()
     }
 
