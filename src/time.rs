@@ -186,6 +186,33 @@ impl Mul<i64> for Time {
     }
 }
 
+/// When a run starts and ends, and how finely it is charted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Clock {
+    /// The date of time zero, if the scenario or a trace gives one.
+    pub start: Option<Timestamp>,
+    /// The length of the run.
+    pub duration: Time,
+    /// Whether what happens exactly at the end is part of the run, as when it lasts through a trace's last arrival.
+    pub includes_end: bool,
+    /// The first part of the run, which statistics leave out; less than the duration, or zero.
+    pub warmup: Time,
+    /// The length of each interval of the time series; above zero.
+    pub interval: Time,
+}
+
+impl Clock {
+    /// The date that cycles and schedules count from: the start, or else midnight UTC on Monday 1 January 2024.
+    pub fn anchor(&self) -> Timestamp {
+        self.start.unwrap_or(Timestamp::constant(1_704_067_200, 0))
+    }
+
+    /// The number of intervals in the time series. The last may be short.
+    pub fn intervals(&self) -> usize {
+        (self.duration.micros() as u64).div_ceil(self.interval.micros() as u64).max(1) as usize
+    }
+}
+
 /// How often something happens: `30/h`, `2/d`, `5/10m`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {

@@ -3,8 +3,8 @@
 use super::refusal::Faults;
 use super::{Refusal, cost};
 use crate::Quantity;
+use crate::admission::Reason;
 use crate::manifest::{ClaimSpec, LimitRangeItem, LimitRangeSpec, PodSpec, Requirements};
-use crate::metrics::Reason;
 
 pub(crate) const CONTAINER: &str = "Container";
 pub(crate) const POD: &str = "Pod";

@@ -9,5 +9,6 @@ mod templates;
 pub(crate) mod validation;
 
 pub(crate) use defaults::Rules;
+pub use refusal::Reason;
 pub(crate) use refusal::Refusal;
 pub(crate) use templates::Templates;

@@ -2,8 +2,37 @@
 
 use std::fmt::Display;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Name;
-use crate::metrics::Reason;
+
+/// Why admission refused something. More quota cures only the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Reason {
+    /// It would exceed a quota.
+    Quota,
+    /// It is outside a LimitRange's bounds.
+    LimitRange,
+    /// A quota counts cpu or memory, and a container does not say how much it needs.
+    MustSpecify,
+    /// It uses a limited resource or scope that no quota covers.
+    NoCoveringQuota,
+    /// It is invalid, or names a class that does not exist.
+    Invalid,
+}
+
+impl Reason {
+    /// Its name in results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Quota => "quota",
+            Self::LimitRange => "limit_range",
+            Self::MustSpecify => "must_specify",
+            Self::NoCoveringQuota => "no_covering_quota",
+            Self::Invalid => "invalid",
+        }
+    }
+}
 
 /// A refusal, without the name of the object that it is about.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -83,9 +83,13 @@ impl Controllers {
 
     /// Has the autoscaler of a controller look again, since someone else has changed what it scales.
     pub fn stir_autoscaler(&self, world: &mut World, id: OwnerId) {
-        let key = self
-            .get(id)
-            .map(|Controller { identity, .. }| (identity.team, identity.kind.clone(), identity.name.clone()));
-        key.and_then(|key| self.autoscalers.get(&key)).into_iter().for_each(|&autoscaler| world.stir(autoscaler));
+        self.get(id).into_iter().for_each(|controller| self.stir_autoscaler_of(world, &controller.identity));
+    }
+
+    pub(super) fn stir_autoscaler_of(&self, world: &mut World, Identity { team, kind, name, .. }: &Identity) {
+        self.autoscalers
+            .get(&(*team, kind.clone(), name.clone()))
+            .into_iter()
+            .for_each(|&autoscaler| world.stir(autoscaler));
     }
 }

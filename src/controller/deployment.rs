@@ -187,6 +187,9 @@ impl Deployment {
             None if self.parent.charge_child(world, identity.team) => {
                 let template = self.spec.template.clone();
                 self.add_generation(controllers, world, identity, &template, 0, next);
+                if self.generations.len() == 1 {
+                    controllers.stir_autoscaler_of(world, identity);
+                }
             }
             None => {}
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Histogram, Metric};
+use super::{Histogram, Metric, Reason};
 use crate::{Name, Time};
 
 /// Everything measured in one run.
@@ -66,34 +66,6 @@ pub enum Gauge {
     RequestedPeak,
     /// A team's tightest quota or the cluster's allocatable at the end of the interval; NaN while there is none.
     Limit,
-}
-
-/// Why admission refused something. More quota cures only the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Reason {
-    /// It would exceed a quota.
-    Quota,
-    /// It is outside a LimitRange's bounds.
-    LimitRange,
-    /// A quota counts cpu or memory, and a container does not say how much it needs.
-    MustSpecify,
-    /// It uses a limited resource or scope that no quota covers.
-    NoCoveringQuota,
-    /// It is invalid, or names a class that does not exist.
-    Invalid,
-}
-
-impl Reason {
-    /// Its name in results.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Quota => "quota",
-            Self::LimitRange => "limit_range",
-            Self::MustSpecify => "must_specify",
-            Self::NoCoveringQuota => "no_covering_quota",
-            Self::Invalid => "invalid",
-        }
-    }
 }
 
 /// A kind of refusal. One that exceeds several keys of a quota is counted under each.

@@ -5,8 +5,7 @@ mod nodes;
 mod policy;
 mod timeline;
 
-use jiff::Timestamp;
-
+pub use crate::time::Clock;
 pub use controllers::{Behaviour, Curve, Load, Target};
 pub use nodes::{Autoscaling, Failures, Spot};
 pub use policy::{Change, ClusterView, KeyView, Policy, PoolView, QuotaPolicy, SharedQuota, TeamView};
@@ -14,7 +13,7 @@ pub use timeline::{Action, NodeAction, NodeChoice, Step, When};
 
 use crate::manifest::{Body, Container, Labels, LimitedResource, Manifest, Metadata, QuotaSpec, ResourceList, Taint};
 use crate::workload::Workload;
-use crate::{Name, Place, Quantity, Time};
+use crate::{Name, Place, Quantity};
 
 /// One variant of a scenario.
 #[derive(Clone, Debug)]
@@ -66,33 +65,6 @@ impl Plan {
             Body::Quota(quota) => Some((&manifest.object.metadata, &quota.spec)),
             _ => None,
         })
-    }
-}
-
-/// When a run starts and ends, and how finely it is charted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Clock {
-    /// The date of time zero, if the scenario or a trace gives one.
-    pub start: Option<Timestamp>,
-    /// The length of the run.
-    pub duration: Time,
-    /// Whether what happens exactly at the end is part of the run, as when it lasts through a trace's last arrival.
-    pub includes_end: bool,
-    /// The first part of the run, which statistics leave out; less than the duration, or zero.
-    pub warmup: Time,
-    /// The length of each interval of the time series; above zero.
-    pub interval: Time,
-}
-
-impl Clock {
-    /// The date that cycles and schedules count from: the start, or else midnight UTC on Monday 1 January 2024.
-    pub fn anchor(&self) -> Timestamp {
-        self.start.unwrap_or(Timestamp::constant(1_704_067_200, 0))
-    }
-
-    /// The number of intervals in the time series. The last may be short.
-    pub fn intervals(&self) -> usize {
-        (self.duration.micros() as u64).div_ceil(self.interval.micros() as u64).max(1) as usize
     }
 }
 

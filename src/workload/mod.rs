@@ -13,7 +13,7 @@ pub use synthetic::{Cycle, Distribution, Law};
 pub(crate) use trace::brief;
 pub use trace::{Metrics, Prometheus, Replay, Replayed, Trace, TraceOptions, WhatIf};
 
-use crate::plan::Clock;
+use crate::time::Clock;
 use crate::{Name, Place, Time};
 use synthetic::{Synthetic, SyntheticArrivals};
 

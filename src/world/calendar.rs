@@ -160,7 +160,10 @@ impl Calendar {
 
     /// Whether more room is about to be freed at the instant of the last timer.
     #[inline]
-    pub fn frees_more_at(&self, now: Time) -> bool {
+    pub fn frees_more_at(&mut self, now: Time) -> bool {
+        while self.earliest <= now.micros() as u64 && self.first().is_none() {
+            self.take_slot();
+        }
         self.first().is_some_and(|next| next.time() == now && next.alarm().frees_room())
     }
 

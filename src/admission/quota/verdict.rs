@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 
 use super::ledger::{Ledger, LineId, Quota, QuotaId};
 use super::{Usage, counted_resource};
+use crate::admission::Reason;
 use crate::admission::Refusal;
 use crate::cluster::{TariffId, TeamId};
 use crate::manifest::{Kind, ScopeRequirement};
-use crate::metrics::Reason;
 use crate::size::Size;
 use crate::{Name, Quantity};
 

@@ -2,8 +2,8 @@
 
 use super::Replay;
 use crate::Time;
-use crate::plan::Clock;
 use crate::random::Stream;
+use crate::time::Clock;
 use crate::workload::trace::{ALREADY_THERE, Request, TICK};
 use crate::workload::{Arrival, Life};
 
