@@ -33,7 +33,7 @@ mod size;
 mod snapshots;
 mod support;
 mod synthetic;
-mod updates;
 mod timeline;
+mod updates;
 mod variants;
 mod what_if;
