@@ -137,7 +137,7 @@ impl Scheduler {
         let pod = &cluster.pods[id];
         let profile = &cluster.profiles[pod.profile];
         cluster.nodes.take(node, &profile.request(pod.size), sign);
-        self.scan.refresh(node, &cluster.nodes.rooms[node]);
+        self.scan.refresh(node, &cluster.nodes);
         self.residents.update(cluster, id, node, sign);
         if self.groups.note_placed(pod.profile, sign) {
             let is_live = pod.state != PodState::Terminating;
@@ -162,7 +162,7 @@ impl Scheduler {
     pub fn note_node(&mut self, cluster: &Cluster, node: NodeId, relabelled: bool) {
         self.tests.refresh(node, &cluster.nodes[node]);
         self.censuses.refresh(node, &cluster.nodes[node]);
-        self.scan.reshape(node, &cluster.nodes.rooms[node]);
+        self.scan.reshape(node, &cluster.nodes);
         for taint in cluster.nodes[node].taints.iter().filter(|taint| taint.effect == "PreferNoSchedule") {
             if !self.soft_taints.contains(taint) {
                 self.soft_taints.push(taint.clone());

@@ -144,7 +144,7 @@ impl Tiers {
         let rounded = || self.raw.iter().map(|raw| (raw + 0.5_f64.copysign(*raw)) as i64);
         let (least, most) = rounded().fold((i64::MAX, i64::MIN), |(least, most), raw| (least.min(raw), most.max(raw)));
         for (raw, bits) in rounded().zip(self.bits.chunks(scan.words().len())) {
-            scan.award(bits, points(raw, least, most) as i32);
+            scan.award(bits, points(raw, least, most) as i16);
         }
     }
 }

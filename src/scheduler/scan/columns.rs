@@ -1,0 +1,155 @@
+//! The nodes' room in sixteen bits, laid out for vectors.
+
+use fearless_simd::i16x32;
+use fearless_simd::prelude::*;
+
+use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, ResourceId, Table};
+
+pub(super) const LANES: usize = 32;
+/// Percentages are held with seven bits after the point.
+pub(super) const POINT: u32 = 7;
+pub(super) const HUNDRED: i16 = 100 << POINT;
+/// How many bits of an amount its rank keeps, after the first.
+const RANK_BITS: u32 = 10;
+/// Millicores and bytes. A node with less is not allowed to coarsen the estimates of all the others.
+const LEAST_REGULAR: [i64; 2] = [1 << 8, 1 << 28];
+
+/// A number for each of the sixty-four nodes in one word of a [`NodeSet`].
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Column([[i16; LANES]; 2]);
+
+impl Column {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, half: usize) -> i16x32<S> {
+        i16x32::load_array_ref(simd, &self.0[half])
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, half: usize, lanes: i16x32<S>) {
+        lanes.store_array(&mut self.0[half]);
+    }
+
+    #[inline(always)]
+    pub fn of(&mut self, node: NodeId) -> &mut i16 {
+        &mut self.0.as_flattened_mut()[node.index() % 64]
+    }
+}
+
+/// Sixty-four nodes. Each pair is cpu and memory.
+#[derive(Clone, Default)]
+pub(super) struct Block {
+    /// The [`rank`] of what is free. Cpu is below every rank on a node with no Pod slot left.
+    pub ranks: [Column; 2],
+    /// What is free as a percentage, rounded down.
+    pub shares: [Column; 2],
+    /// [`Columns::reference`] over allocatable, with fifteen bits after the point and rounded down.
+    pub scales: [Column; 2],
+}
+
+#[derive(Clone)]
+pub(super) struct Columns {
+    pub blocks: Vec<Block>,
+    /// The shares that are free after padding, kept from the first padded Pod on.
+    pub unpadded: Option<Vec<[Column; 2]>>,
+    /// The ranks of the other resources, each kept from the first search for it on.
+    pub extras: Table<ResourceId, Vec<Column>>,
+    followed: Vec<ResourceId>,
+    /// The exponent of a power of two that no regular node has less than.
+    pub reference: [u32; 2],
+    /// The nodes that offer little or no cpu or memory, whose scores cannot be estimated.
+    pub irregular: NodeSet,
+    pub has_irregular: bool,
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        let (blocks, extras, followed, irregular) = Default::default();
+        Self { blocks, unpadded: None, extras, followed, reference: [62; 2], irregular, has_irregular: false }
+    }
+}
+
+impl Columns {
+    pub fn reshape(&mut self, node: NodeId, nodes: &Nodes) {
+        let words = self.blocks.len().max(node.index() / 64 + 1);
+        self.blocks.resize_with(words, Block::default);
+        self.unpadded.iter_mut().for_each(|unpadded| unpadded.resize_with(words, Default::default));
+        self.followed.iter().for_each(|&resource| self.extras[resource].resize_with(words, Column::default));
+
+        let allocatable = nodes.rooms[node].allocatable;
+        let is_regular = (0..2).all(|i| allocatable[i] >= LEAST_REGULAR[i]);
+        if self.irregular.contains(node) != (!is_regular && nodes[node].state == NodeState::Ready) {
+            self.irregular.set(node, !self.irregular.contains(node));
+            self.has_irregular = !self.irregular.is_empty();
+        }
+        if is_regular && (0..2).any(|i| allocatable[i].ilog2() < self.reference[i]) {
+            self.reference = [0, 1].map(|i| self.reference[i].min(allocatable[i].ilog2()));
+            nodes.rooms.ids().take(words * 64).for_each(|other| self.rescale(other, nodes));
+        }
+        self.rescale(node, nodes);
+        self.refresh(node, nodes);
+    }
+
+    fn rescale(&mut self, node: NodeId, nodes: &Nodes) {
+        for (i, scales) in self.blocks[node.index() / 64].scales.iter_mut().enumerate() {
+            let scale = (1_i128 << (self.reference[i] + 15)) / i128::from(nodes.rooms[node].allocatable[i].max(1));
+            *scales.of(node) = scale.min(i16::MAX.into()) as i16;
+        }
+    }
+
+    #[inline(always)]
+    pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
+        let (room, block) = (&nodes.rooms[node], &mut self.blocks[node.index() / 64]);
+        for i in 0..2 {
+            *block.ranks[i].of(node) = if i == 0 && room.slots <= 0 { i16::MIN } else { rank(room.free[i]) };
+            *block.shares[i].of(node) = share(room.free[i], room.allocatable[i]);
+        }
+        if self.unpadded.is_some() | (room.padding[0] | room.padding[1] != 0) | !self.followed.is_empty() {
+            self.refresh_the_rest(node, nodes);
+        }
+    }
+
+    #[inline(never)]
+    fn refresh_the_rest(&mut self, node: NodeId, nodes: &Nodes) {
+        let (room, word) = (&nodes.rooms[node], node.index() / 64);
+        if self.unpadded.is_some() || room.padding != [0, 0] {
+            let unpadded = self.unpadded.get_or_insert_with(|| self.blocks.iter().map(|block| block.shares).collect());
+            for (i, shares) in unpadded[word].iter_mut().enumerate() {
+                *shares.of(node) = share(room.free[i] - room.padding[i], room.allocatable[i]);
+            }
+        }
+        for &resource in &self.followed {
+            *self.extras[resource][word].of(node) = rank(nodes.free(node, resource));
+        }
+    }
+
+    /// Keeps the ranks of a resource from now on.
+    pub fn follow(&mut self, resource: ResourceId, nodes: &Nodes) {
+        if !self.followed.contains(&resource) {
+            self.followed.push(resource);
+            let ranks = self.extras.entry(resource);
+            ranks.resize_with(self.blocks.len(), Column::default);
+            nodes.rooms.ids().for_each(|node| *ranks[node.index() / 64].of(node) = rank(nodes.free(node, resource)));
+        }
+    }
+}
+
+/// An amount's exponent and leading bits. More never ranks lower, and less than nothing ranks as nothing.
+#[inline(always)]
+pub(super) fn rank(amount: i64) -> i16 {
+    let leading = |amount: f64| (amount.to_bits() >> (f64::MANTISSA_DIGITS - 1 - RANK_BITS)) as i32;
+    let lowest = i32::from(i16::MIN) + 1;
+    (leading(amount.clamp(0, 1 << 62) as f64) - leading(1.0) + lowest + 1).max(lowest) as i16
+}
+
+/// Whether an amount is the least of its rank, so that all of that rank are as much.
+#[inline(always)]
+pub(super) fn has_own_rank(amount: i64) -> bool {
+    amount.leading_zeros() + amount.trailing_zeros() >= 63 - RANK_BITS
+}
+
+#[inline(always)]
+fn share(free: i64, allocatable: i64) -> i16 {
+    // The addition keeps a whole number from coming out just below itself.
+    (free.max(0) as f64 / allocatable as f64 * f64::from(HUNDRED) + 1e-6) as i16
+}

@@ -1,0 +1,199 @@
+//! The search over nodes, thirty-two at a time.
+//!
+//! It works on 16-bit likenesses of the nodes' amounts, and goes back to the amounts themselves wherever those leave
+//! a doubt. So it finds what a plain loop would, on every processor.
+
+mod best;
+mod columns;
+#[cfg(test)]
+mod tests;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i16x32, mask16x32};
+
+use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
+use columns::{Column, Columns, LANES, has_own_rank, rank};
+
+/// The sampled nodes of one word of a [`NodeSet`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word {
+    pub index: usize,
+    pub bits: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Scan {
+    simd: Level,
+    packs: bool,
+    columns: Columns,
+    /// Where the next search starts.
+    cursor: usize,
+    sample: Vec<Word>,
+    /// These three run parallel to the sample. The bonus is empty if no node has any.
+    scores: Vec<Column>,
+    bonus: Vec<Column>,
+    ties: Vec<u64>,
+}
+
+impl Scan {
+    pub fn new(packs: bool) -> Self {
+        let (columns, sample, scores, bonus, ties) = Default::default();
+        Self { simd: Level::new(), packs, columns, cursor: 0, sample, scores, bonus, ties }
+    }
+
+    /// Takes in a node that is new, or offers other amounts.
+    pub fn reshape(&mut self, node: NodeId, nodes: &Nodes) {
+        self.columns.reshape(node, nodes);
+        // The word that the cursor is in can be sampled twice.
+        self.scores.resize(self.columns.blocks.len() + 1, Column::default());
+        self.ties.resize(self.scores.len(), 0);
+    }
+
+    /// Takes in a change to a node's Pods.
+    #[inline(always)]
+    pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
+        self.columns.refresh(node, nodes);
+    }
+
+    /// Samples allowed nodes that have room, as many as the scheduler would, going on from the last search.
+    #[inline]
+    pub fn sample(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes) -> usize {
+        let share = 50_usize.saturating_sub(nodes.count() / 125).max(5);
+        self.search(allowed, request, nodes, (nodes.count() * share / 100).max(100))
+    }
+
+    pub fn all_with_room(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes) -> NodeSet {
+        self.search(allowed, request, nodes, usize::MAX);
+        NodeSet::from_words(self.sample.iter().map(|word| (word.index, word.bits)))
+    }
+
+    pub fn words(&self) -> &[Word] {
+        &self.sample
+    }
+
+    pub fn sampled(&self) -> impl Iterator<Item = NodeId> {
+        self.sample.iter().flat_map(|word| bits_of(word.index, word.bits))
+    }
+
+    #[inline]
+    fn search(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes, wanted: usize) -> usize {
+        self.sample.clear();
+        self.bonus.clear();
+        request.extras.iter().for_each(|&(resource, _)| self.columns.follow(resource, nodes));
+        dispatch!(self.simd, simd => self.search_with(simd, allowed, request, nodes, wanted))
+    }
+
+    #[inline(always)]
+    fn search_with<S: Simd>(
+        &mut self,
+        simd: S,
+        allowed: &NodeSet,
+        request: &Request,
+        nodes: &Nodes,
+        wanted: usize,
+    ) -> usize {
+        let Self { columns, cursor, sample, .. } = self;
+        let [cpu, memory] = request.main;
+        let (cpu, memory) = (Need::new(simd, cpu), Need::new(simd, memory));
+        let is_simple = cpu.is_clear & memory.is_clear & request.extras.is_empty();
+        let (words, from_cursor) = (columns.blocks.len(), u64::MAX << (*cursor % 64));
+        let (mut index, mut part, mut found) = (*cursor / 64, from_cursor, 0);
+        for words_left in (0..words + usize::from(from_cursor != u64::MAX)).rev() {
+            index = if index < words { index } else { 0 };
+            let mut bits = allowed.word(index) & part;
+            if bits != 0 {
+                let ranks = &columns.blocks[index].ranks;
+                bits &= at_least([(&ranks[0], cpu.least), (&ranks[1], memory.least)]);
+                if !is_simple {
+                    let mut sure = at_least([(&ranks[0], cpu.enough), (&ranks[1], memory.enough)]);
+                    for &(resource, amount) in request.extras {
+                        let (ranks, need) = (&columns.extras[resource][index], Need::new(simd, amount));
+                        bits &= at_least([(ranks, need.least)]);
+                        sure &= at_least([(ranks, need.enough)]);
+                    }
+                    if bits & !sure != 0 {
+                        bits &= sure | those_fitting(index, bits & !sure, request, nodes);
+                    }
+                }
+                let count = bits.count_ones() as usize;
+                if found + count >= wanted {
+                    let last = nth_bit(bits, (wanted - found - 1) as u32);
+                    sample.push(Word { index, bits: bits & u64::MAX >> (63 - last) });
+                    *cursor = index * 64 + last as usize + 1;
+                    return wanted;
+                }
+                if count > 0 {
+                    sample.push(Word { index, bits });
+                    found += count;
+                }
+            }
+            index += 1;
+            part = if words_left == 1 && from_cursor != u64::MAX { !from_cursor } else { u64::MAX };
+        }
+        found
+    }
+
+    /// Gives `points` to some of the sampled nodes, which `bits` marks word by word.
+    pub fn award(&mut self, bits: &[u64], points: i16) {
+        self.bonus.resize(self.sample.len(), Column::default());
+        dispatch!(self.simd, simd => {
+            for (bonus, &bits) in self.bonus.iter_mut().zip(bits) {
+                for half in 0..2 {
+                    let before = bonus.load(simd, half);
+                    bonus.store(half, mask(simd, bits, half).select(before + points, before));
+                }
+            }
+        });
+    }
+}
+
+/// An amount as ranks: the least that a node with room for it has, and one that leaves no doubt.
+#[derive(Clone, Copy)]
+struct Need<S: Simd> {
+    least: i16x32<S>,
+    enough: i16x32<S>,
+    /// Whether the two are the same.
+    is_clear: bool,
+}
+
+impl<S: Simd> Need<S> {
+    #[inline(always)]
+    fn new(simd: S, amount: i64) -> Self {
+        let (least, is_clear) = (rank(amount), has_own_rank(amount));
+        Self { least: i16x32::splat(simd, least), enough: i16x32::splat(simd, least + i16::from(!is_clear)), is_clear }
+    }
+}
+
+/// The nodes of a word that reach each column's bound.
+#[inline(always)]
+fn at_least<S: Simd, const N: usize>(bounds: [(&Column, i16x32<S>); N]) -> u64 {
+    let mut bits = 0;
+    for half in 0..2 {
+        let mut reach = mask16x32::splat(bounds[0].1.simd, true);
+        for (column, bound) in bounds {
+            reach &= column.load(bound.simd, half).simd_ge(bound);
+        }
+        bits |= reach.to_bitmask() << (half * LANES);
+    }
+    bits
+}
+
+#[inline(never)]
+fn those_fitting(index: usize, bits: u64, request: &Request, nodes: &Nodes) -> u64 {
+    bits_of(index, bits).fold(0, |kept, node| kept | u64::from(nodes.fits(node, request)) << (node.index() % 64))
+}
+
+#[inline(always)]
+fn mask<S: Simd>(simd: S, bits: u64, half: usize) -> mask16x32<S> {
+    mask16x32::from_bitmask(simd, bits >> (half * LANES) & u64::from(u32::MAX))
+}
+
+/// The position of the set bit that has `before` set bits below it.
+#[inline(always)]
+fn nth_bit(bits: u64, before: u32) -> u32 {
+    // Three counts at a time run side by side, which makes half as long a chain as halving does.
+    [16, 4, 1].into_iter().fold(0, |position, step| {
+        let is_past = |steps: u32| u32::from((bits << (64 - position - steps * step)).count_ones() <= before);
+        position + step * (is_past(1) + is_past(2) + is_past(3))
+    })
+}

@@ -1,0 +1,144 @@
+//! The scan against a plain loop, at each level of vector instructions that the machine has.
+
+use fearless_simd::Level;
+
+use super::{Scan, Word, nth_bit};
+use crate::Quantity;
+use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
+use crate::manifest::ResourceList;
+use crate::quantity::Family;
+use crate::random::Stream;
+use crate::scheduler::score;
+
+const GIB: i64 = 1 << 30;
+/// Millicores and bytes: round, odd, far apart, huge, tiny and missing.
+const SIZES: [[i64; 2]; 9] = [
+    [16_000, 64 * GIB],
+    [32_000, 128 * GIB],
+    [7910, 29_123_456_789],
+    [940, 2 * GIB],
+    [192_000, 2048 * GIB],
+    [256, GIB / 4],
+    [1 << 40, 1 << 52],
+    [100, 1000],
+    [4000, 0],
+];
+
+fn levels() -> Vec<Level> {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let lower = [best.as_avx2().map(Level::Avx2), best.as_sse4_2().map(Level::Sse4_2)];
+    #[cfg(not(target_arch = "x86_64"))]
+    let lower = [None];
+    lower.into_iter().flatten().chain([best, Level::baseline()]).collect()
+}
+
+fn add_node(cluster: &mut Cluster, [cpu, memory]: [i64; 2], random: &mut Stream) -> NodeId {
+    let mut allocatable = ResourceList::default();
+    allocatable.set("cpu", Quantity::new(cpu.into(), Family::Decimal));
+    for (name, amount) in [("memory", memory), ("pods", random.below(12).into()), ("x/gpu", random.below(5000).into())] {
+        allocatable.set(name, Quantity::whole(amount));
+    }
+    let (name, pool) = (cluster.nodes.count().to_string().into(), cluster.nodes.pools.intern(&"pool".into()));
+    let (labels, taints) = Default::default();
+    let node = Node { name, pool, labels, taints, allocatable, volumes: None, cordoned: false, state: NodeState::Ready };
+    cluster.nodes.put(node, &mut cluster.resources)
+}
+
+/// Nothing, a round or an odd part of a node, or just about what it has left.
+fn some_amounts(nodes: &Nodes, random: &mut Stream) -> [i64; 2] {
+    let room = &nodes.rooms[NodeId::from_index(random.below(nodes.count() as u32) as usize)];
+    [0, 1].map(|i| match random.below(8) {
+        0 => 0,
+        1 => (room.free[i] + i64::from(random.below(3)) - 1).max(0),
+        2..5 => room.allocatable[i] / 100 * i64::from(random.below(30)),
+        _ => (room.allocatable[i] as f64 * random.unit() / 4.0) as i64,
+    })
+}
+
+/// Places Pods on a random cluster, checks each step, and returns the nodes chosen.
+fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
+    let (random, ties) = (&mut Stream::new(seed, &["cluster"]), &mut Stream::new(seed, &["ties"]));
+    let [packs, pads, awards] = [1, 2, 4].map(|bit| seed & bit != 0);
+    let (mut cluster, mut scan) = (Cluster::default(), Scan { simd, ..Scan::new(packs) });
+    let (gpu, mut chosen) = (cluster.resources.intern(&"x/gpu".into()), Vec::new());
+    for step in 0..120 {
+        let new_nodes = if step == 0 { [1, 64, 65, 127, 300][seed as usize % 5] } else { step % 20 / 19 };
+        for _ in 0..new_nodes {
+            let size = SIZES[random.below(1 + seed as u32 % SIZES.len() as u32) as usize];
+            let node = add_node(&mut cluster, size, random);
+            scan.reshape(node, &cluster.nodes);
+        }
+        let nodes = &mut cluster.nodes;
+        let (main, extras) = (some_amounts(nodes, random), [(gpu, i64::from(random.below(3000)) + 1)]);
+        let padding = if pads && step % 3 == 2 { [100, 200 << 20] } else { [0, 0] };
+        let request = Request { main, padding, extras: &extras[..usize::from(step % 7 == 6)] };
+        let mut allowed = NodeSet::default();
+        nodes.rooms.ids().for_each(|node| allowed.set(node, random.below(10) > 0));
+
+        let mut order: Vec<NodeId> = nodes.rooms.ids().collect();
+        order.rotate_left(scan.cursor % nodes.count());
+        order.retain(|&node| allowed.contains(node) && nodes.fits(node, &request));
+        order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
+        assert_eq!(scan.sample(&allowed, &request, nodes), order.len(), "seed {seed}, step {step}");
+        assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
+        if order.is_empty() {
+            // As a Pod that names its node does, which can overcommit it.
+            let node = NodeId::from_index(random.below(nodes.count() as u32) as usize);
+            nodes.take(node, &request, 1);
+            scan.refresh(node, nodes);
+            continue;
+        }
+
+        let bonus = |node: NodeId| if awards && node.index() % 3 == 0 { step % 5 * 2 } else { 0 };
+        if awards {
+            let favoured = |&Word { index, bits }| {
+                let nodes = bits_of(index, bits).filter(|&node| bonus(node) > 0);
+                nodes.map(|node| 1 << (node.index() % 64)).sum()
+            };
+            scan.award(&scan.words().iter().map(favoured).collect::<Vec<u64>>(), step % 5 * 2);
+        }
+        let exact = |node: NodeId| bonus(node) + score::exact(&nodes.rooms[node], &request, packs);
+        let best = scan.best(&request, nodes, ties);
+        assert_eq!(Some(exact(best)), order.iter().map(|&node| exact(node)).max(), "seed {seed}, step {step}");
+        for (word, scores) in scan.sample.iter().zip(&mut scan.scores) {
+            assert!(bits_of(word.index, word.bits).all(|node| *scores.of(node) >= exact(node)), "seed {seed}");
+        }
+        nodes.take(best, &request, 1);
+        scan.refresh(best, nodes);
+        chosen.push(best);
+    }
+    chosen
+}
+
+#[test]
+fn every_level_finds_what_a_plain_loop_finds_and_breaks_ties_alike() {
+    for seed in 0..72 {
+        let chosen: Vec<_> = levels().into_iter().map(|level| place_pods(seed, level)).collect();
+        assert!(chosen.iter().all(|nodes| *nodes == chosen[0]), "seed {seed}");
+    }
+}
+
+#[test]
+fn ties_are_broken_evenly() {
+    let (mut cluster, mut scan, random) = (Cluster::default(), Scan::new(false), &mut Stream::new(1, &["ties"]));
+    let mut allowed = NodeSet::default();
+    for _ in 0..90 {
+        let node = add_node(&mut cluster, SIZES[0], random);
+        scan.reshape(node, &cluster.nodes);
+        allowed.set(node, true);
+    }
+    let (request, mut wins) = (Request { main: [500, GIB], padding: [0, 0], extras: &[] }, [0; 90]);
+    let tied = scan.sample(&allowed, &request, &cluster.nodes);
+    (0..tied * 100).for_each(|_| wins[scan.best(&request, &cluster.nodes, random).index()] += 1);
+    // Each count is binomial, with a mean of 100 and a deviation of 10.
+    assert!(scan.sampled().all(|node| (60..140).contains(&wins[node.index()])), "{wins:?}");
+}
+
+#[test]
+fn the_nth_bit_is_found() {
+    for bits in [1, 1 << 63, u64::MAX, 0x8000_00f0_0101_0a03] {
+        let positions = (0..64).filter(|position| bits >> position & 1 == 1);
+        assert!(positions.zip(0..).all(|(position, before)| nth_bit(bits, before) == position));
+    }
+}
