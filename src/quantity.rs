@@ -84,6 +84,25 @@ impl Quantity {
     /// Reads a quantity from bytes, rounding up to a thousandth.
     #[inline(always)]
     pub fn parse(text: &[u8]) -> Result<Self> {
+        Self::parse_short(text).map_or_else(|| Self::parse_any(text), Ok)
+    }
+
+    /// A few digits with a common suffix, as nearly all of a trace's millions of amounts are.
+    #[inline(always)]
+    fn parse_short(text: &[u8]) -> Option<Self> {
+        let (digits, count) = leading_digits(text);
+        let (milli, family) = match text.get(count..).filter(|_| count > 0)? {
+            b"m" => (digits, Family::Decimal),
+            b"Mi" => (digits * (1000 << 20), Family::Binary),
+            b"Gi" => (digits.checked_mul(1000 << 30)?, Family::Binary),
+            b"" => (digits * 1000, Family::Decimal),
+            _ => return None,
+        };
+        Some(Self::new(milli.into(), family))
+    }
+
+    #[inline(never)]
+    fn parse_any(text: &[u8]) -> Result<Self> {
         let (negative, unsigned) = match text {
             [b'-', rest @ ..] => (true, rest),
             [b'+', rest @ ..] => (false, rest),
@@ -101,21 +120,10 @@ impl Quantity {
 }
 
 /// A suffix's family, and the powers of two and of ten that it stands for.
-#[inline(always)]
 fn scale_of(suffix: &[u8]) -> Option<(Family, u32, i32)> {
-    // Nearly all of a trace's millions of amounts have one of these.
-    match suffix {
-        b"" => Some((Family::Decimal, 0, 0)),
-        b"m" => Some((Family::Decimal, 0, -3)),
-        b"Mi" => Some((Family::Binary, 20, 0)),
-        b"Gi" => Some((Family::Binary, 30, 0)),
-        _ => scale_of_rare(suffix),
-    }
-}
-
-fn scale_of_rare(suffix: &[u8]) -> Option<(Family, u32, i32)> {
     let step = |letters: &[u8], letter: u8| letters.iter().position(|&known| known == letter);
     match *suffix {
+        [] => Some((Family::Decimal, 0, 0)),
         [letter] => Some((Family::Decimal, 0, 3 * step(b"num\0kMGTPE", letter).filter(|_| letter != 0)? as i32 - 9)),
         [letter, b'i'] => Some((Family::Binary, 10 * (step(b"KMGTPE", letter)? as u32 + 1), 0)),
         [b'e' | b'E', ..] => {
@@ -215,14 +223,18 @@ impl Decimal {
     }
 }
 
-/// The value and the number of some of the digits that `text` begins with. Up to eight are read at once, since a
+/// The value and the number of the first eight digits that `text` begins with. They are read at once, since a
 /// processor cannot predict where a loop over them would end, and that took a fifth of the time to read a trace.
 #[inline(always)]
 fn leading_digits(text: &[u8]) -> (u64, usize) {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     let text = &text[..text.len().min(8)];
-    let (Some(&low), Some(&high)) = (text.first_chunk(), text.last_chunk()) else { return (0, 0) };
-    let word = u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4));
+    let word = match (text.first_chunk(), text.last_chunk()) {
+        (Some(&low), Some(&high)) => {
+            u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4))
+        }
+        _ => text.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
     let word = word ^ (EACH * u64::from(b'0'));
     // Adding 6 carries out of the low half of a byte that is above 9.
     let count = ((word | word.wrapping_add(EACH * 6)) & (EACH * 0xf0)).trailing_zeros() / 8;

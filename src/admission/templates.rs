@@ -46,7 +46,7 @@ impl Templates {
     }
 
     /// Takes a Pod through all of admission but quota, and gives its profile and its whole size.
-    #[inline]
+    #[inline(always)]
     pub fn admit(
         &mut self,
         id: TemplateId,

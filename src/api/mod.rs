@@ -43,13 +43,13 @@ impl ControlPlane {
     }
 
     /// Acts on a timer, or hands it back if it is the engine's.
-    #[inline]
+    #[inline(always)]
     pub fn fire(&mut self, timer: Timer) -> Option<Timer> {
         self.world.fire(timer)
     }
 
     /// Lets everything react to the latest changes, unless more room is about to be freed at this same instant.
-    #[inline]
+    #[inline(always)]
     pub fn react(&mut self) {
         if self.world.has_news() || Controllers::have_news(&self.world) {
             self.settle();
@@ -60,7 +60,7 @@ impl ControlPlane {
     pub fn catch_up(&mut self) {
         self.react();
         let mut others = Vec::new();
-        while let Some(timer) = self.world.calendar.pop_until(self.world.now()) {
+        while let Some(timer) = self.world.next_timer(self.world.now()) {
             others.extend(self.fire(timer));
             self.react();
         }

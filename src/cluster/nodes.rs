@@ -42,12 +42,19 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// The amounts of the first three resources, which every Pod has: cpu, memory and a Pod slot.
+    #[inline(always)]
+    pub fn common(&self) -> [i64; 3] {
+        [self.main[0], self.main[1], 1]
+    }
+
     /// Calls `visit` with each resource and amount, the Pod slot included.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(ResourceId, i64)) {
-        visit(ResourceId::CPU, self.main[0]);
-        visit(ResourceId::MEMORY, self.main[1]);
-        visit(ResourceId::PODS, 1);
+        let [cpu, memory, slot] = self.common();
+        visit(ResourceId::CPU, cpu);
+        visit(ResourceId::MEMORY, memory);
+        visit(ResourceId::PODS, slot);
         self.extras.iter().for_each(|&(resource, amount)| visit(resource, amount));
     }
 }
@@ -157,7 +164,7 @@ impl Nodes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn free(&self, node: NodeId, resource: ResourceId) -> i64 {
         let room = &self.rooms[node];
         match resource {
@@ -168,8 +175,14 @@ impl Nodes {
         }
     }
 
-    /// Calls `visit` with each resource that `node` has too little of. What is not requested is not checked.
+    /// What a node has free of the resources that [`Room`] does not hold.
     #[inline]
+    pub fn free_extras(&self, node: NodeId) -> impl Iterator<Item = (ResourceId, i64)> {
+        self.extras.iter().filter_map(move |(resource, column)| Some((resource, *column.get(node)?)))
+    }
+
+    /// Calls `visit` with each resource that `node` has too little of. What is not requested is not checked.
+    #[inline(always)]
     pub fn for_each_lack(&self, node: NodeId, request: &Request, mut visit: impl FnMut(ResourceId)) {
         request.for_each(|resource, amount| {
             if amount > self.free(node, resource).max(0) {
@@ -178,7 +191,7 @@ impl Nodes {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fits(&self, node: NodeId, request: &Request) -> bool {
         let mut fits = true;
         self.for_each_lack(node, request, |_| fits = false);
@@ -186,7 +199,7 @@ impl Nodes {
     }
 
     /// Takes room for a Pod if `sign` is 1, and gives it back if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, node: NodeId, request: &Request, sign: i64) {
         let room = &mut self.rooms[node];
         for i in 0..2 {

@@ -46,6 +46,16 @@ impl<I: Id, T> Table<I, T> {
         &mut self.0[id.index()]
     }
 
+    /// The entries for the first `N` ids, which start as the default.
+    #[inline(always)]
+    pub fn first_entries<const N: usize>(&mut self) -> &mut [T; N]
+    where
+        T: Default,
+    {
+        self.entry(I::from_index(N - 1));
+        self.0.first_chunk_mut().expect("the last of them has an entry")
+    }
+
     #[cold]
     fn grow_to(&mut self, id: I)
     where

@@ -114,7 +114,7 @@ impl<'a> Demand<'a> {
         self.retrying.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn arrive(&mut self, world: &mut World, order: usize, arrival: Arrival) {
         let item = &self.orders[order].items[arrival.blueprint as usize];
         if arrival.counted {
@@ -172,7 +172,7 @@ impl<'a> Demand<'a> {
         Ask { owner, serial, since: time, life, counted: request.counted, managed: false, fails: false }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attempt(&self, world: &mut World, request: &mut Request) -> Result<(), (Asked, Denial)> {
         let (item, ask) = (self.item(request), self.ask(request));
         if let (Some(kind), None) = (item.claim, request.claim) {

@@ -117,7 +117,7 @@ impl<'a, 'b> Run<'a, 'b> {
     /// Fires every timer up to and including `limit`.
     #[inline]
     fn run_until(&mut self, limit: Time) -> Result<()> {
-        while let Some(timer) = self.plane.world.calendar.pop_until(limit) {
+        while let Some(timer) = self.plane.world.next_timer(limit) {
             self.plane.world.advance(timer.time());
             if let Some(timer) = self.plane.fire(timer) {
                 match timer.alarm() {
@@ -139,7 +139,7 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     /// What follows every timer and every arrival.
-    #[inline]
+    #[inline(always)]
     fn conclude(&mut self) -> Result<()> {
         self.plane.react();
         self.tell();

@@ -1,5 +1,7 @@
 //! An amount that changes in steps, integrated over time as it changes.
 
+use crate::cluster::{Request, ResourceId, Table};
+
 /// The interval of a time series that has just ended.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Interval {
@@ -133,5 +135,16 @@ impl Level {
     /// The area over the run, in hours.
     pub(super) fn hours(&self) -> f64 {
         self.run.area / 3.6e9
+    }
+}
+
+/// Adds a Pod's requests to the levels of their resources if `sign` is 1, and takes them off if it is -1.
+#[inline(always)]
+pub(super) fn add_request(levels: &mut Table<ResourceId, Level>, now: f64, request: &Request, sign: i64) {
+    for (level, amount) in levels.first_entries::<3>().iter_mut().zip(request.common()) {
+        level.add(now, (sign * amount) as f64);
+    }
+    for &(resource, amount) in request.extras {
+        levels.entry(resource).add(now, (sign * amount) as f64);
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::denials::Denials;
-use super::level::Level;
+use super::level::{Level, add_request};
 use super::places::Places;
 use super::{Histogram, Metric};
 use crate::cluster::{Cause, NodeId, Nodes, Request, ResourceId, Table, TeamId};
@@ -53,11 +53,6 @@ pub(super) struct Account {
 }
 
 impl Account {
-    #[inline]
-    fn request(&mut self, now: f64, request: &Request, sign: f64) {
-        request.for_each(|resource, amount| self.requested.entry(resource).add(now, sign * amount as f64));
-    }
-
     fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
         let single = [&mut self.pending, &mut self.refused, &mut self.at_quota];
         self.requested.values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
@@ -97,7 +92,7 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now: Time) {
         let now = now.micros() as f64;
         let crowd = self.cluster.fragmented.value();
@@ -150,7 +145,7 @@ impl Meter {
     }
 
     /// Counts new requests. Those made in the warm-up are charted, and are in no statistic.
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, team: TeamId, what: Asked, count: u32) {
         let (is_measuring, account) = (self.is_measuring(), self.teams.entry(team));
         account.flow[0] += f64::from(count);
@@ -158,14 +153,14 @@ impl Meter {
     }
 
     /// Counts a Pod that is placed or a claim that is bound, with its wait.
-    #[inline]
+    #[inline(always)]
     pub fn serve(&mut self, team: TeamId, what: Asked, wait: Time) {
         self.teams.entry(team).served[what as usize] += 1;
         self.note_wait(team, what, wait);
     }
 
     /// Counts a wait that has not ended in placement.
-    #[inline]
+    #[inline(always)]
     pub fn note_wait(&mut self, team: TeamId, what: Asked, wait: Time) {
         match what {
             Asked::Pod => self.teams.entry(team).waits.record(wait),
@@ -175,10 +170,10 @@ impl Meter {
     }
 
     /// Adds an admitted Pod's requests if `sign` is 1, and takes them off if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn request(&mut self, team: TeamId, request: &Request, sign: i64) {
-        self.teams.entry(team).request(self.now, request, sign as f64);
-        self.cluster.request(self.now, request, sign as f64);
+        add_request(&mut self.teams.entry(team).requested, self.now, request, sign);
+        add_request(&mut self.cluster.requested, self.now, request, sign);
     }
 
     pub fn request_storage(&mut self, team: TeamId, bytes: i64) {

@@ -1,6 +1,6 @@
 //! How full each pool, zone and storage class is.
 
-use super::level::Level;
+use super::level::{Level, add_request};
 use crate::cluster::{NodeId, Nodes, PoolId, Request, ResourceId, Room, Table, ZoneId};
 use crate::storage::{Class, ClassId};
 
@@ -25,7 +25,7 @@ pub(crate) struct Places {
 }
 
 impl Places {
-    #[inline]
+    #[inline(always)]
     fn for_regions(&mut self, room: &Room, visit: impl Fn(&mut Region, f64)) {
         visit(self.pools.entry(room.pool), self.now);
         if let Some(zone) = room.zone() {
@@ -34,27 +34,42 @@ impl Places {
     }
 
     /// Adds a Pod's requests to its node's pool and zone if `sign` is 1, and takes them off if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, room: &Room, request: &Request, sign: i64) {
-        self.for_regions(room, |region, now| {
-            request.for_each(|resource, amount| region.placed.entry(resource).add(now, (sign * amount) as f64));
-        });
+        self.for_regions(
+            room,
+            #[inline(always)]
+            |region, now| add_request(&mut region.placed, now, request, sign),
+        );
     }
 
     /// Adds (1) or takes off (-1) what a node has free, if it is stranded. Call it on both sides of a change.
-    #[inline]
+    #[inline(always)]
     pub fn strand(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
         let room = &nodes.rooms[node];
         let is_spent = |i: usize| room.free[i].saturating_mul(STRANDED_BELOW) < room.allocatable[i];
         if !room.open | (room.slots <= 0) | is_spent(0) | is_spent(1) {
-            self.for_regions(room, |region, now| {
-                for &(resource, _) in
-                    nodes.offers(node).iter().filter(|&&(resource, _)| resource != ResourceId::VOLUMES)
-                {
-                    region.stranded.entry(resource).add(now, (sign * nodes.free(node, resource).max(0)) as f64);
-                }
-            });
+            self.add_stranded(nodes, node, sign);
         }
+    }
+
+    #[inline(never)]
+    fn add_stranded(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
+        let room = &nodes.rooms[node];
+        self.for_regions(
+            room,
+            #[inline(always)]
+            |region, now| {
+                let common = [room.free[0], room.free[1], room.slots.into()];
+                for (level, free) in region.stranded.first_entries::<3>().iter_mut().zip(common) {
+                    level.add(now, (sign * free.max(0)) as f64);
+                }
+                for (resource, free) in nodes.free_extras(node).filter(|&(resource, _)| resource != ResourceId::VOLUMES)
+                {
+                    region.stranded.entry(resource).add(now, (sign * free.max(0)) as f64);
+                }
+            },
+        );
     }
 
     /// Adds (1) or takes off (-1) a node. Call it on both sides of a change.

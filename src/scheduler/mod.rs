@@ -98,7 +98,7 @@ impl Scheduler {
     }
 
     /// What a Pod asks of a node, given what its claims need.
-    #[inline]
+    #[inline(always)]
     pub fn wish(&mut self, cluster: &Cluster, pod: PodId, needs: Option<(&Needs, &Storage)>) -> Wish {
         let pod = &cluster.pods[pod];
         let filters = self.route(cluster, pod.profile).filters;
@@ -107,16 +107,21 @@ impl Scheduler {
     }
 
     /// The best node for a Pod, if any will do. The Pod is not placed.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&mut self, cluster: &Cluster, pod: PodId, wish: Wish, among: Among) -> Option<NodeId> {
         let filters = &self.filters[wish.filters];
-        let allowed = if wish.is_fixed(filters) && among == Among::All {
-            self.tests.nodes(filters.fixed)
-        } else {
-            self.narrow_among(wish, among);
-            &self.allowed
-        };
         let request = cluster.request_of(pod);
+        let allowed = match (wish.is_fixed(filters), self.queues.narrowest(among)) {
+            (true, Among::All) => self.tests.nodes(filters.fixed),
+            (true, Among::Only(node)) => {
+                let is_allowed = self.tests.nodes(filters.fixed).contains(node);
+                return (is_allowed && cluster.nodes.fits(node, &request)).then_some(node);
+            }
+            _ => {
+                self.narrow_among(wish, among);
+                &self.allowed
+            }
+        };
         match self.scan.sample(allowed, &request, &cluster.nodes) {
             0 => None,
             1 => self.scan.sampled().next(),
@@ -131,7 +136,7 @@ impl Scheduler {
     }
 
     /// Takes room for a Pod on its node if `sign` is 1, and gives it back if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn occupy(&mut self, cluster: &mut Cluster, id: PodId, node: NodeId, sign: i64) {
         self.catch_up(cluster);
         let pod = &cluster.pods[id];

@@ -73,7 +73,7 @@ impl Spare<'_> {
 }
 
 impl Residents {
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, cluster: &Cluster, pod: PodId, node: NodeId, sign: i64) {
         self.lowest = self.lowest.min(cluster.profile_of(pod).priority);
         if let Some(lists) = &mut self.lists {
@@ -81,6 +81,7 @@ impl Residents {
         }
     }
 
+    #[inline(never)]
     fn update_list(list: &mut Vec<Resident>, cluster: &Cluster, pod: PodId, sign: i64) {
         if sign < 0 {
             return list.retain(|resident| resident.pod != pod);

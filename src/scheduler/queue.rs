@@ -81,6 +81,12 @@ impl Queues {
         &self.freed_set
     }
 
+    /// The same nodes, named if they are one.
+    #[inline(always)]
+    pub fn narrowest(&self, among: Among) -> Among {
+        if let (Among::Freed, &[node]) = (among, self.freed.as_slice()) { Among::Only(node) } else { among }
+    }
+
     pub fn note_node(&mut self, node: NodeId) {
         self.nodes_changed = true;
         self.note_room(node);

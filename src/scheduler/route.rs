@@ -22,7 +22,7 @@ pub(super) struct Route {
 }
 
 impl Scheduler {
-    #[inline]
+    #[inline(always)]
     pub(super) fn route(&mut self, cluster: &Cluster, profile: ProfileId) -> &Route {
         self.catch_up(cluster);
         if self.routes.entry(profile).is_none() {

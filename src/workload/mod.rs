@@ -94,7 +94,7 @@ enum Feed<'a> {
 impl Iterator for Arrivals<'_> {
     type Item = Arrival;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
         match &mut self.0 {
             Feed::Synthetic(arrivals) => arrivals.next(),

@@ -13,7 +13,7 @@ use crate::cluster::Id;
 const SLOT_BITS: u32 = 6;
 const WHEELS: usize = 11;
 /// A slot with at most this many timers is sorted as it is.
-const SMALL: usize = 24;
+const SMALL: usize = 128;
 const ID_BITS: u32 = 27;
 
 macro_rules! alarms {
@@ -134,7 +134,7 @@ impl Default for Calendar {
 }
 
 impl Calendar {
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, timer: Timer) {
         match timer.time() {
             time if time > self.end => {}
@@ -143,9 +143,9 @@ impl Calendar {
         }
     }
 
-    /// Takes out the first timer, if it is not after `limit`.
-    #[inline]
-    pub fn pop_until(&mut self, limit: Time) -> Option<Timer> {
+    /// Takes out the first timer, if it is not after `limit`. Timers are shown to `foresee` in batches as they near.
+    #[inline(always)]
+    pub fn pop_until(&mut self, limit: Time, foresee: impl Fn(&[Timer])) -> Option<Timer> {
         loop {
             match self.first() {
                 Some(first) if first.time() > limit => return None,
@@ -153,7 +153,10 @@ impl Calendar {
                     return self.due.pop_if(|last| *last == first).or_else(|| self.late.pop().map(|late| late.0));
                 }
                 None if self.earliest > limit.micros() as u64 => return None,
-                None => self.take_slot(),
+                None => {
+                    self.take_slot();
+                    foresee(&self.due);
+                }
             }
         }
     }
@@ -167,7 +170,7 @@ impl Calendar {
         self.first().is_some_and(|next| next.time() == now && next.alarm().frees_room())
     }
 
-    #[inline]
+    #[inline(always)]
     fn first(&self) -> Option<Timer> {
         match (self.due.last(), self.late.peek()) {
             (due, None) => due.copied(),
@@ -175,7 +178,7 @@ impl Calendar {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn file(&mut self, timer: Timer) {
         let time = timer.time().micros() as u64;
         let wheel = ((time ^ self.origin) | 1).ilog2() / SLOT_BITS;
@@ -192,6 +195,7 @@ impl Calendar {
         Some((wheel, slot as usize, (self.origin >> shift & !63 | u64::from(slot)) << shift))
     }
 
+    #[inline(never)]
     fn take_slot(&mut self) {
         if let Some((wheel, slot, start)) = self.first_slot() {
             self.occupied[wheel] &= !(1 << slot);
@@ -229,9 +233,9 @@ mod tests {
             heap.push(Reverse(timer));
             now += step;
             while heap.peek().is_some_and(|first| first.0.time() <= now) {
-                assert_eq!(calendar.pop_until(now), heap.pop().map(|first| first.0));
+                assert_eq!(calendar.pop_until(now, |_| {}), heap.pop().map(|first| first.0));
             }
-            assert_eq!(calendar.pop_until(now), None);
+            assert_eq!(calendar.pop_until(now, |_| {}), None);
         }
     }
 }

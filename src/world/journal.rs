@@ -20,7 +20,7 @@ pub(crate) enum Subject {
 }
 
 impl World {
-    #[inline]
+    #[inline(always)]
     pub fn log(&mut self, what: &'static str, subject: Subject) {
         if self.journal.is_some() {
             self.write_entry(what, subject);

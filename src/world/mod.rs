@@ -112,7 +112,7 @@ impl World {
         self.now
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now: Time) {
         self.now = now;
         self.meter.advance(now);
@@ -134,7 +134,7 @@ impl World {
         self.tickets
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn after(&mut self, delay: Time, alarm: Alarm, ticket: u32, id: impl Id) {
         self.calendar.set(Timer::new(self.now + delay, alarm, ticket, id));
     }
@@ -147,6 +147,13 @@ impl World {
         }
     }
 
+    /// Takes out the first timer, if it is not after `limit`.
+    #[inline(always)]
+    pub fn next_timer(&mut self, limit: Time) -> Option<Timer> {
+        let ending = |timer: &Timer| (timer.alarm() == Alarm::PodEnds).then(|| timer.id());
+        self.calendar.pop_until(limit, |timers| self.cluster.fetch(timers.iter().filter_map(ending)))
+    }
+
     /// Whether the Pod that had this id and ticket is still there.
     #[inline]
     pub fn has_pod(&self, pod: PodId, ticket: u32) -> bool {
@@ -154,7 +161,7 @@ impl World {
     }
 
     /// Acts on a timer if it is about a Pod, a claim or a counted object, and else hands it back.
-    #[inline]
+    #[inline(always)]
     pub fn fire(&mut self, timer: Timer) -> Option<Timer> {
         let (alarm, pod) = (timer.alarm(), timer.id());
         match alarm {
@@ -176,7 +183,7 @@ impl World {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn fire_for_pod(&mut self, alarm: Alarm, id: PodId) {
         let pod = &self.cluster.pods[id];
         match alarm {

@@ -21,25 +21,24 @@ impl World {
     /// Tries to place a waiting Pod. False if it stays in the queue that it was in.
     #[inline]
     pub(super) fn schedule(&mut self, pod: PodId, among: Among) -> bool {
-        if let Some(name) = self.cluster.pods[pod].detail.as_ref().and_then(|detail| detail.node_name.as_ref()) {
-            let node = self.cluster.nodes.find(name);
-            self.place(pod, node);
-            return true;
-        }
-        let wish = match self.wish(pod) {
-            Ok(wish) => wish,
-            Err(hindrance) => {
-                self.hold(pod, hindrance);
-                return true;
+        let named = self.cluster.pods[pod].detail.as_ref().and_then(|detail| detail.node_name.as_ref());
+        let node = if let Some(name) = named {
+            self.cluster.nodes.find(name)
+        } else {
+            let wish = match self.wish(pod) {
+                Ok(wish) => wish,
+                Err(hindrance) => {
+                    self.hold(pod, hindrance);
+                    return true;
+                }
+            };
+            match self.scheduler.choose(&self.cluster, pod, wish, among) {
+                None if !self.is_unbounded => return self.preempt_or_wait(pod, wish, among),
+                node => node,
             }
         };
-        match self.scheduler.choose(&self.cluster, pod, wish, among) {
-            None if !self.is_unbounded => self.preempt_or_wait(pod, wish, among),
-            node => {
-                self.place(pod, node);
-                true
-            }
-        }
+        self.place(pod, node);
+        true
     }
 
     /// Gives a waiting Pod a fresh try, after a change to its claims.
@@ -49,12 +48,16 @@ impl World {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wish(&mut self, id: PodId) -> Result<Wish, Hindrance> {
-        let (pod, profile) = (&self.cluster.pods[id], self.cluster.profile_of(id));
-        if !profile.has_conditions {
+        if !self.cluster.profile_of(id).has_conditions {
             return Ok(self.scheduler.wish(&self.cluster, id, None));
         }
+        self.wish_with_conditions(id)
+    }
+
+    fn wish_with_conditions(&mut self, id: PodId) -> Result<Wish, Hindrance> {
+        let (pod, profile) = (&self.cluster.pods[id], self.cluster.profile_of(id));
         if !profile.pod.spec.scheduling_gates.is_empty() {
             return Err(Hindrance::Gates);
         }
@@ -66,7 +69,7 @@ impl World {
         Ok(self.scheduler.wish(&self.cluster, id, Some((&needs, &self.storage))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, id: PodId, node: Option<NodeId>) {
         self.stop_waiting(id);
         let pod = &mut self.cluster.pods[id];
@@ -100,7 +103,7 @@ impl World {
     }
 
     /// Takes a placed Pod's room on its node if `sign` is 1, and frees it if it is -1.
-    #[inline]
+    #[inline(always)]
     pub(super) fn occupy(&mut self, pod: PodId, node: NodeId, sign: i64) {
         self.reserve(pod, node, sign);
         let (room, request) = (&self.cluster.nodes.rooms[node], self.cluster.request_of(pod));
@@ -113,13 +116,14 @@ impl World {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reserve(&mut self, pod: PodId, node: NodeId, sign: i64) {
         self.meter.places.strand(&self.cluster.nodes, node, -1);
         self.scheduler.occupy(&mut self.cluster, pod, node, sign);
         self.meter.places.strand(&self.cluster.nodes, node, 1);
     }
 
+    #[inline(never)]
     fn preempt_or_wait(&mut self, pod: PodId, wish: Wish, among: Among) -> bool {
         if self.scheduler.may_preempt(&self.cluster, pod)
             && let Some(preemption) = self.scheduler.preempt(&self.cluster, &self.templates, pod, wish, among)
@@ -193,10 +197,16 @@ impl World {
     }
 
     /// Takes a Pod out of whatever it waits in.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stop_waiting(&mut self, id: PodId) {
+        if let Some(cause) = self.cluster.pods[id].cause.take() {
+            self.end_wait(id, cause);
+        }
+    }
+
+    #[inline(never)]
+    fn end_wait(&mut self, id: PodId, cause: Cause) {
         let pod = &mut self.cluster.pods[id];
-        let Some(cause) = pod.cause.take() else { return };
         match (std::mem::replace(&mut pod.state, PodState::Held), pod.node.take()) {
             (PodState::Queued(queue), _) => self.scheduler.dequeue(queue, pod.ticket),
             (PodState::Nominated, Some(node)) => {

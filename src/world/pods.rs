@@ -39,13 +39,13 @@ impl World {
     }
 
     /// Takes a Pod through all of admission but quota.
-    #[inline]
+    #[inline(always)]
     pub fn vet_pod(&mut self, template: TemplateId, size: Size) -> Result<(ProfileId, Size), Denial> {
         Ok(self.templates.admit(template, size, &self.rules, &mut self.ledger, &mut self.cluster)?)
     }
 
     /// Admits a Pod and looks for its node.
-    #[inline]
+    #[inline(always)]
     pub fn create_pod(
         &mut self,
         template: TemplateId,
@@ -61,7 +61,7 @@ impl World {
     }
 
     /// Adds a Pod that has been charged. It waits until it is launched.
-    #[inline]
+    #[inline(always)]
     pub fn add_pod(&mut self, profile: ProfileId, size: Size, ask: &Ask, detail: Option<Box<Detail>>) -> PodId {
         let (&Ask { owner, serial, since, life, counted, managed, fails }, ticket) = (ask, self.next_ticket());
         let (Life::Runs(span) | Life::Until(span), is_service) = (life, matches!(life, Life::Until(_)));
@@ -98,7 +98,7 @@ impl World {
     }
 
     /// Gives a new Pod its claims, and its node if one can be found.
-    #[inline]
+    #[inline(always)]
     pub fn launch(&mut self, pod: PodId) {
         if self.cluster.profile_of(pod).has_conditions {
             self.attach_claims(pod);
@@ -106,7 +106,7 @@ impl World {
         self.schedule(pod, Among::All);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_state(&mut self, id: PodId, state: PodState) {
         let pod = &mut self.cluster.pods[id];
         let before = std::mem::replace(&mut pod.state, state);
@@ -169,7 +169,6 @@ impl World {
     }
 
     /// Removes a Pod at once.
-    #[inline]
     pub fn remove_pod(&mut self, id: PodId, what: &'static str) {
         self.log(what, Subject::Pod(id));
         self.give_up_waiting(id);
@@ -213,7 +212,7 @@ impl World {
         self.cluster.pods[id].node.filter(|_| !self.cluster.pods[id].state.is_waiting())
     }
 
-    #[inline]
+    #[inline(always)]
     fn give_up_waiting(&mut self, id: PodId) {
         let pod = &self.cluster.pods[id];
         if pod.counted && pod.state.is_waiting() {
@@ -248,7 +247,7 @@ impl World {
     }
 
     /// Frees all that a Pod holds: its place in a queue or on a node, and its quota.
-    #[inline]
+    #[inline(always)]
     fn unload(&mut self, id: PodId) {
         let Pod { state, node, size, profile, .. } = self.cluster.pods[id];
         match (state, node) {

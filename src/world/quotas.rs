@@ -10,7 +10,7 @@ use crate::size::Size;
 
 impl World {
     /// Charges a new object, if every quota allows it.
-    #[inline]
+    #[inline(always)]
     pub fn charge(&mut self, tariff: TariffId, size: &Size) -> Result<(), Denial> {
         let verdict = self.ledger.admit(tariff, size);
         self.note_turns();
@@ -25,7 +25,7 @@ impl World {
     }
 
     /// Charges an object if `sign` is 1, whether or not there is room, and releases it if `sign` is -1.
-    #[inline]
+    #[inline(always)]
     pub fn book(&mut self, tariff: TariffId, size: &Size, sign: i64) {
         self.ledger.book(tariff, size, sign);
         self.note_turns();
@@ -94,7 +94,7 @@ impl World {
         limits.into_iter().map(|(resource, (unscoped, scoped))| (resource, unscoped.unwrap_or(scoped))).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_turns(&mut self) {
         while let Some((quota, change)) = self.ledger.turns.pop() {
             self.ledger.quotas[quota].teams.iter().for_each(|&team| self.meter.turn_key(team, change));

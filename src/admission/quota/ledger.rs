@@ -142,7 +142,7 @@ impl Ledger {
     }
 
     /// Charges an object if `sign` is 1, whether or not there is room, and releases it if `sign` is -1.
-    #[inline]
+    #[inline(always)]
     pub fn book(&mut self, tariff: TariffId, size: &Size, sign: i64) {
         let tariff = &mut self.tariffs[tariff];
         tariff.live += sign;

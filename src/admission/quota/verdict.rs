@@ -27,7 +27,7 @@ impl From<Refusal> for Denial {
 
 impl Ledger {
     /// Charges a new object, if every quota allows it.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, id: TariffId, size: &Size) -> Result<(), Denial> {
         let tariff = &self.tariffs[id];
         if tariff.objection.is_some()

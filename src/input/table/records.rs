@@ -41,7 +41,7 @@ impl<R: Read> Records<R> {
     }
 
     /// Moves to the next record, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self) -> Result<bool> {
         let record = &mut self.record;
         let read = self.reader.read_byte_record().map_err(|error| unreadable(&record.file, &error))?;

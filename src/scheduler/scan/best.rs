@@ -152,7 +152,8 @@ impl Scan {
                 let room = &nodes.rooms[node];
                 let amounts = (room.free, room.allocatable, room.padding);
                 let known = last.filter(|&(alike, _)| alike == amounts);
-                let (_, exact) = *last.insert(known.unwrap_or_else(|| (amounts, score::exact(room, request, self.packs))));
+                let (_, exact) =
+                    *last.insert(known.unwrap_or_else(|| (amounts, score::exact(room, request, self.packs))));
                 *self.scores[position].of(node) = self.bonus_of(position, node) + exact;
             }
         }

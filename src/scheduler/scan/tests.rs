@@ -36,12 +36,14 @@ fn levels() -> Vec<Level> {
 fn add_node(cluster: &mut Cluster, [cpu, memory]: [i64; 2], random: &mut Stream) -> NodeId {
     let mut allocatable = ResourceList::default();
     allocatable.set("cpu", Quantity::new(cpu.into(), Family::Decimal));
-    for (name, amount) in [("memory", memory), ("pods", random.below(12).into()), ("x/gpu", random.below(5000).into())] {
+    for (name, amount) in [("memory", memory), ("pods", random.below(12).into()), ("x/gpu", random.below(5000).into())]
+    {
         allocatable.set(name, Quantity::whole(amount));
     }
     let (name, pool) = (cluster.nodes.count().to_string().into(), cluster.nodes.pools.intern(&"pool".into()));
     let (labels, taints) = Default::default();
-    let node = Node { name, pool, labels, taints, allocatable, volumes: None, cordoned: false, state: NodeState::Ready };
+    let node =
+        Node { name, pool, labels, taints, allocatable, volumes: None, cordoned: false, state: NodeState::Ready };
     cluster.nodes.put(node, &mut cluster.resources)
 }
 

@@ -113,7 +113,8 @@ impl<'a> Reader<'a> {
         // The cells are hashed and compared where they lie: copying them into a key would take longer.
         let cells = || self.traits.iter().map(|column| row.raw(column));
         let hash = hash_of(forms, cells());
-        let is_same = |known: &Known| known.forms == forms && known.cells.iter().map(|cell| &**cell).eq(cells());
+        let is_same =
+            |known: &Known| known.forms == forms && known.cells.iter().zip(cells()).all(|(one, other)| **one == *other);
         let blueprint = match self.blueprints.find(hash, is_same) {
             Some(known) => known.blueprint,
             None => self.add_blueprint(row, forms, hash)?,

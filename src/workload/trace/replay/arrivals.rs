@@ -79,7 +79,7 @@ impl Replayed<'_> {
     }
 
     /// The request on the run's clock, unless it is over before the replay begins.
-    #[inline]
+    #[inline(always)]
     fn place(&self, recorded: Arrival) -> Option<Arrival> {
         let asked = recorded.time + self.shift;
         let time = asked.max(self.earliest);
@@ -97,7 +97,7 @@ impl Replayed<'_> {
     }
 
     /// The next request that is replayed, with the serial number that it was recorded with.
-    #[inline]
+    #[inline(always)]
     fn next_request(&mut self) -> Option<Arrival> {
         loop {
             let Some(request) = self.requests.next() else {
@@ -139,7 +139,7 @@ impl Replayed<'_> {
 impl Iterator for Replayed<'_> {
     type Item = Arrival;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
         if self.makes_copies { self.next_copy() } else { self.next_request() }
     }
