@@ -83,6 +83,7 @@ pub mod input;
 pub mod manifest;
 pub mod metrics;
 pub mod plan;
+mod processor;
 pub mod quantity;
 pub mod random;
 pub mod report;

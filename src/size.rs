@@ -38,13 +38,13 @@ impl Size {
     }
 
     /// This size, with the template's amounts wherever it gives none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn or(self, template: Self) -> Self {
         Self(std::array::from_fn(|slot| if self.0[slot] == 0 { template.0[slot] } else { self.0[slot] }))
     }
 
     /// Whether no request is above its limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_within_limits(self) -> bool {
         Self::RESOURCES.iter().all(|&(_, request, limit)| self.0[limit] == 0 || self.0[request] <= self.0[limit])
     }

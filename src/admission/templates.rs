@@ -45,30 +45,18 @@ impl Templates {
         self.all.push(Template { team, pod, siblings, desired: 0, version: 0, resolved: None })
     }
 
-    /// Takes a Pod through all of admission but quota, and gives its profile and its whole size.
+    /// What [`Templates::admit`] would give, if that follows from the Pods that it has admitted before.
     #[inline(always)]
-    pub fn admit(
-        &mut self,
-        id: TemplateId,
-        size: Size,
-        rules: &Rules,
-        ledger: &mut Ledger,
-        cluster: &mut Cluster,
-    ) -> Result<(ProfileId, Size), Refusal> {
+    pub fn recall(&self, id: TemplateId, size: Size, rules: &Rules) -> Option<(ProfileId, Size)> {
         let template = &self.all[id];
-        if let Some(Ok(resolved)) = &template.resolved
-            && template.version == rules.version()
-            && resolved.is_plain
-        {
-            let size = size.or(resolved.size);
-            if size.is_within_limits() {
-                return Ok((resolved.profile, size));
-            }
-        }
-        self.judge(id, size, rules, ledger, cluster)
+        let resolved = template.resolved.as_ref().filter(|_| template.version == rules.version())?.as_ref().ok()?;
+        let size = size.or(resolved.size);
+        (resolved.is_plain && size.is_within_limits()).then_some((resolved.profile, size))
     }
 
-    fn judge(
+    /// Takes a Pod through all of admission but quota, and gives its profile and its whole size.
+    #[inline(never)]
+    pub fn admit(
         &mut self,
         id: TemplateId,
         size: Size,

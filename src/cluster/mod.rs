@@ -116,16 +116,6 @@ impl Cluster {
         self.profiles[pod.profile].request(pod.size)
     }
 
-    /// Brings Pods that will soon be needed into the processor's cache, with their nodes. It can wait for a whole
-    /// batch in about the time that it would later wait for each.
-    #[inline(never)]
-    pub fn fetch(&self, pods: impl Iterator<Item = PodId>) {
-        for pod in pods.filter_map(|pod| self.pods.get(pod)) {
-            let slots = pod.node.map(|node| self.nodes.rooms[node].slots);
-            std::hint::black_box((pod.size.0[0], pod.since, pod.ticket, pod.state, slots));
-        }
-    }
-
     pub fn pod_name(&self, pod: PodId) -> Name {
         let pod = &self.pods[pod];
         let own = pod.detail.as_ref().and_then(|detail| detail.name.clone());

@@ -129,7 +129,9 @@ impl PodState {
     }
 }
 
+/// It is aligned so that it never spans a third cache line.
 #[derive(Clone, Debug)]
+#[repr(align(32))]
 pub(crate) struct Pod {
     pub size: Size,
     /// When it was first asked for while it waits, and when it was placed after that.

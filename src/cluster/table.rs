@@ -111,14 +111,14 @@ impl<I, T> Default for Slab<I, T> {
 }
 
 impl<I: Id, T> Slab<I, T> {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, value: T) -> I {
         let id = self.vacant.pop().unwrap_or_else(|| self.slots.push(None));
         self.slots[id] = Some(value);
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: I) -> T {
         self.vacant.push(id);
         self.slots[id].take().expect("an id is removed once")
@@ -127,6 +127,12 @@ impl<I: Id, T> Slab<I, T> {
     #[inline]
     pub fn get(&self, id: I) -> Option<&T> {
         self.slots.get(id)?.as_ref()
+    }
+
+    /// Starts to bring an entry into the processor's cache, and does not wait for it.
+    #[inline(always)]
+    pub fn prefetch(&self, id: I) {
+        self.slots.get(id).into_iter().for_each(crate::processor::prefetch);
     }
 
     pub fn len(&self) -> usize {

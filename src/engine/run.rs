@@ -17,6 +17,7 @@ use crate::fleet::Fleet;
 use crate::metrics::{Event, Measurements};
 use crate::plan::Plan;
 use crate::random::Stream;
+use crate::workload::Arrival;
 use crate::world::Alarm;
 use crate::{Error, Result, Time};
 
@@ -97,19 +98,24 @@ impl<'a, 'b> Run<'a, 'b> {
         let mut feeds: Vec<_> =
             self.plan.workloads.iter().map(|workload| workload.arrivals(self.seed, &self.plan.clock)).collect();
         let mut heads: Vec<_> = feeds.iter_mut().map(Iterator::next).collect();
-        let firsts = heads.iter().enumerate().filter_map(|(order, head)| Some(Reverse((head.as_ref()?.time, order))));
+        // One number compares without a branch, where a pair would not.
+        let turn_of = |order: usize, head: &Arrival| Reverse((head.time.micros() as u128) << 64 | order as u128);
+        let firsts = heads.iter().enumerate().filter_map(|(order, head)| Some(turn_of(order, head.as_ref()?)));
         let mut turns: BinaryHeap<_> = firsts.collect();
         while let Some(mut turn) = turns.peek_mut() {
-            let Reverse((time, order)) = *turn;
-            let arrival = std::mem::replace(&mut heads[order], feeds[order].next());
-            match heads[order] {
-                Some(next) => *turn = Reverse((next.time, order)),
+            let order = turn.0 as usize;
+            let head = &mut heads[order];
+            if let Some(arrival) = head {
+                self.run_until(arrival.time)?;
+                self.plane.world.advance(arrival.time);
+                self.demand.arrive(&mut self.plane.world, order, *arrival);
+                self.conclude()?;
+            }
+            *head = feeds[order].next();
+            match head {
+                Some(next) => *turn = turn_of(order, next),
                 None => _ = PeekMut::pop(turn),
             }
-            self.run_until(time)?;
-            self.plane.world.advance(time);
-            arrival.into_iter().for_each(|arrival| self.demand.arrive(&mut self.plane.world, order, arrival));
-            self.conclude()?;
         }
         Ok(())
     }

@@ -151,7 +151,8 @@ impl World {
     #[inline(always)]
     pub fn next_timer(&mut self, limit: Time) -> Option<Timer> {
         let ending = |timer: &Timer| (timer.alarm() == Alarm::PodEnds).then(|| timer.id());
-        self.calendar.pop_until(limit, |timers| self.cluster.fetch(timers.iter().filter_map(ending)))
+        self.calendar
+            .pop_until(limit, |timers| timers.iter().filter_map(ending).for_each(|pod| self.cluster.pods.prefetch(pod)))
     }
 
     /// Whether the Pod that had this id and ticket is still there.

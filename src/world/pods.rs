@@ -41,7 +41,12 @@ impl World {
     /// Takes a Pod through all of admission but quota.
     #[inline(always)]
     pub fn vet_pod(&mut self, template: TemplateId, size: Size) -> Result<(ProfileId, Size), Denial> {
-        Ok(self.templates.admit(template, size, &self.rules, &mut self.ledger, &mut self.cluster)?)
+        let (profile, Size([a, b, c, d])) = match self.templates.recall(template, size, &self.rules) {
+            Some(known) => known,
+            None => self.templates.admit(template, size, &self.rules, &mut self.ledger, &mut self.cluster)?,
+        };
+        // Taken apart, the amounts stay in registers. Copied whole, they would wait for the stores that made them.
+        Ok((profile, Size([a, b, c, d])))
     }
 
     /// Admits a Pod and looks for its node.

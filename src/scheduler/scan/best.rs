@@ -7,8 +7,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, i16x32};
 
 use super::columns::{Block, HUNDRED, LANES, POINT};
-use super::{Scan, Word, mask, nth_bit};
+use super::{Scan, Word, mask};
 use crate::cluster::{Id, NodeId, Nodes, Request, bits_of};
+use crate::processor::nth_bit;
 use crate::random::Stream;
 use crate::scheduler::score;
 
@@ -132,7 +133,7 @@ impl Scan {
                 position += usize::from(seen <= chosen);
                 skipped = if seen <= chosen { seen } else { skipped };
             }
-            let bit = nth_bit(ties[position], chosen - skipped);
+            let bit = nth_bit(simd.level(), ties[position], chosen - skipped);
             let node = NodeId::from_index(self.sample[position].index * 64 + bit as usize);
             if self.bonus_of(position, node) + score::exact(&nodes.rooms[node], request, self.packs) == top {
                 return node;

@@ -12,6 +12,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i16x32, mask16x32};
 
 use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
+use crate::processor::nth_bit;
 use columns::{Column, Columns, LANES, has_own_rank, rank};
 
 /// The sampled nodes of one word of a [`NodeSet`].
@@ -117,7 +118,7 @@ impl Scan {
                 }
                 let count = bits.count_ones() as usize;
                 if found + count >= wanted {
-                    let last = nth_bit(bits, (wanted - found - 1) as u32);
+                    let last = nth_bit(simd.level(), bits, (wanted - found - 1) as u32);
                     sample.push(Word { index, bits: bits & u64::MAX >> (63 - last) });
                     *cursor = index * 64 + last as usize + 1;
                     return wanted;
@@ -186,14 +187,4 @@ fn those_fitting(index: usize, bits: u64, request: &Request, nodes: &Nodes) -> u
 #[inline(always)]
 fn mask<S: Simd>(simd: S, bits: u64, half: usize) -> mask16x32<S> {
     mask16x32::from_bitmask(simd, bits >> (half * LANES) & u64::from(u32::MAX))
-}
-
-/// The position of the set bit that has `before` set bits below it.
-#[inline(always)]
-fn nth_bit(bits: u64, before: u32) -> u32 {
-    // Three counts at a time run side by side, which makes half as long a chain as halving does.
-    [16, 4, 1].into_iter().fold(0, |position, step| {
-        let is_past = |steps: u32| u32::from((bits << (64 - position - steps * step)).count_ones() <= before);
-        position + step * (is_past(1) + is_past(2) + is_past(3))
-    })
 }

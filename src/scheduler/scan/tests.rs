@@ -2,10 +2,11 @@
 
 use fearless_simd::Level;
 
-use super::{Scan, Word, nth_bit};
+use super::{Scan, Word};
 use crate::Quantity;
 use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
 use crate::manifest::ResourceList;
+use crate::processor::nth_bit;
 use crate::quantity::Family;
 use crate::random::Stream;
 use crate::scheduler::score;
@@ -141,6 +142,10 @@ fn ties_are_broken_evenly() {
 fn the_nth_bit_is_found() {
     for bits in [1, 1 << 63, u64::MAX, 0x8000_00f0_0101_0a03] {
         let positions = (0..64).filter(|position| bits >> position & 1 == 1);
-        assert!(positions.zip(0..).all(|(position, before)| nth_bit(bits, before) == position));
+        assert!(
+            positions
+                .zip(0..)
+                .all(|(position, before)| levels().into_iter().all(|level| nth_bit(level, bits, before) == position))
+        );
     }
 }

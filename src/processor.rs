@@ -1,0 +1,49 @@
+//! Instructions that only some processors have, each with what the others do instead.
+
+use fearless_simd::Level;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch, _pdep_u64};
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub(super) fn prefetch(_level: Sse2, address: *const i8) {
+            _mm_prefetch::<_MM_HINT_T0>(address);
+        }
+    );
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub(super) fn deposit(_level: Avx512, value: u64, mask: u64) -> u64 {
+            _pdep_u64(value, mask)
+        }
+    );
+}
+
+/// Starts to bring a value of up to two cache lines into the cache, and does not wait for it.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(level) = Level::baseline().as_sse2() {
+        let first = std::ptr::from_ref(value).cast::<i8>();
+        x86::prefetch(level, first);
+        x86::prefetch(level, first.wrapping_add(size_of::<T>() - 1));
+    }
+}
+
+/// The position of the set bit that has `before` set bits below it.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn nth_bit(level: Level, bits: u64, before: u32) -> u32 {
+    // Some processors with only AVX2 have this instruction too, but take hundreds of cycles over it.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(level) = level.as_avx512() {
+        return x86::deposit(level, 1 << before, bits).trailing_zeros();
+    }
+    [32, 16, 8, 4, 2, 1].into_iter().fold(0, |position, step| {
+        let below = (bits << (64 - position - step)).count_ones();
+        position + if below <= before { step } else { 0 }
+    })
+}
