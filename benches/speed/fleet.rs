@@ -5,6 +5,7 @@ use std::io::Result;
 use serde_json::{Value, json};
 
 use crate::measure::Bench;
+use crate::objects;
 
 /// A scenario of one seed with a team for every ten nodes, whose cpu is 80% requested.
 pub struct Fleet {
@@ -61,6 +62,32 @@ impl Fleet {
             }
             json!({"pod": pod})
         })
+    }
+
+    /// Demand follows the day, so that the pool grows and shrinks if it may.
+    pub fn daily(self) -> Self {
+        let arrivals = json!({"arrivals": {"rate": "150/h", "daily": {"peak": "14:00", "ratio": 1.5}}});
+        let workload = |_| json!({"duration": {"exponential": "2h"}, "on_evicted": "restart"});
+        self.with(json!({"duration": "2d"})).teams(json!({"quota": null})).workloads(workload).workloads(|_| arrivals.clone())
+    }
+
+    /// The pool is autoscaled, and each node fails once a month.
+    pub fn elastic(self) -> Self {
+        let (autoscale, failures) = (json!({"max": 2 * self.nodes}), json!({"mtbf": "30d", "mttr": "1h"}));
+        self.with(json!({"nodes": {"general": {"autoscale": autoscale, "failures": failures}}}))
+    }
+
+    /// Thirty days of Deployments with HPAs and daily rollouts, and a quarter as many hourly CronJobs.
+    pub fn of_controllers(bench: &Bench, deployments: u32) -> Result<Self> {
+        let scaled = (0..deployments).flat_map(|index| [objects::deployment(index, 10), objects::autoscaler(index)]);
+        let manifests = scaled.chain((0..deployments / 4).map(objects::cron_job));
+        bench.write("controllers.json", manifests.map(|object| object.to_string()))?;
+        let demand = json!({"replicas": 10, "daily": {"peak": "14:00", "ratio": 3}});
+        let controllers = json!({"app-*": {"startup": "20s", "demand": demand}, "cron-*": {"run_time": "5m"}});
+        Ok(Self::new(deployments / 4).with(json!({
+            "duration": "30d", "teams": null, "workloads": null, "manifests": "controllers.json",
+            "controllers": controllers, "timeline": [{"at": "10h", "every": "1d", "rollout": "app-*"}],
+        })))
     }
 
     pub fn write(&self, bench: &Bench, name: &str) -> Result<()> {

@@ -28,6 +28,20 @@ pub fn deployment(index: u32, replicas: u32) -> Value {
     object("apps/v1", "Deployment", name, index, spec)
 }
 
+pub fn autoscaler(index: u32) -> Value {
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": format!("app-{index}")});
+    let spec = json!({"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 30});
+    object("autoscaling/v2", "HorizontalPodAutoscaler", format!("app-{index}"), index, spec)
+}
+
+pub fn cron_job(index: u32) -> Value {
+    let mut pod = pod_spec(index);
+    pod["restartPolicy"] = json!("Never");
+    let job = json!({"spec": {"template": {"spec": pod}}});
+    let spec = json!({"schedule": format!("{} * * * *", index % 60), "jobTemplate": job});
+    object("batch/v1", "CronJob", format!("cron-{index}"), index, spec)
+}
+
 /// About so many objects: quotas, nodes, and a mix of Pods, Deployments, Services and ConfigMaps.
 pub fn cluster(count: u32) -> impl Iterator<Item = Value> {
     let hard = json!({"hard": {"requests.cpu": "1M", "limits.memory": "1Pi", "pods": "1M", "services": "1M"}});
