@@ -68,7 +68,10 @@ impl Fleet {
     pub fn daily(self) -> Self {
         let arrivals = json!({"arrivals": {"rate": "150/h", "daily": {"peak": "14:00", "ratio": 1.5}}});
         let workload = |_| json!({"duration": {"exponential": "2h"}, "on_evicted": "restart"});
-        self.with(json!({"duration": "2d"})).teams(json!({"quota": null})).workloads(workload).workloads(|_| arrivals.clone())
+        self.with(json!({"duration": "2d"}))
+            .teams(json!({"quota": null}))
+            .workloads(workload)
+            .workloads(|_| arrivals.clone())
     }
 
     /// The pool is autoscaled, and each node fails once a month.

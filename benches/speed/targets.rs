@@ -44,7 +44,10 @@ const TARGETS: &[Target] = &[
         Ok(at_least(rate_over(bench, &Fleet::new(5000).constrained(), &Fleet::new(5000))?, 0.1))
     }),
     ("Rate with 2,000 Deployments and 500 CronJobs, over that of bare Pods", |bench| {
-        Ok(at_least(rate_over(bench, &Fleet::of_controllers(bench, 2000)?, &Fleet::new(500).with(json!({"duration": "20h"})))?, 0.2))
+        Ok(at_least(
+            rate_over(bench, &Fleet::of_controllers(bench, 2000)?, &Fleet::new(500).with(json!({"duration": "20h"})))?,
+            0.2,
+        ))
     }),
     ("Rate with autoscaling and failures on 5,000 nodes, over that without", |bench| {
         Ok(at_least(rate_over(bench, &Fleet::new(5000).daily().elastic(), &Fleet::new(5000).daily())?, 0.5))

@@ -57,7 +57,9 @@ const CASES: &[Case] = &[
         run(bench, fleet.with(json!({"duration": 7200 * times, "nodes": {"general": {"cpu": 20}}})), "")
     }),
     ("constraints, preemption", CLUSTER, |bench, times| run(bench, Fleet::new(500 * times).constrained(), "")),
-    ("controllers", "200 Deployments, 50 CronJobs", |bench, times| run(bench, Fleet::of_controllers(bench, 200 * times)?, "")),
+    ("controllers", "200 Deployments, 50 CronJobs", |bench, times| {
+        run(bench, Fleet::of_controllers(bench, 200 * times)?, "")
+    }),
     ("autoscaling, failures", CLUSTER, |bench, times| run(bench, Fleet::new(500 * times).daily().elastic(), "")),
     ("--events", CLUSTER, |bench, times| run(bench, Fleet::new(500 * times), " --events")),
     ("seeds", "100 seeds", |bench, times| run(bench, Fleet::new(20), &format!(" --seeds {}", 100 * times))),

@@ -24,6 +24,8 @@ pub(crate) struct Backlog<T> {
     entries: Vec<(u32, T)>,
     /// The leaves first; the last level is one branch.
     levels: Vec<Vec<Branch>>,
+    /// The least of each amount over all items.
+    least: [f32; 2],
     live: usize,
     /// Where the last search ended, which is usually what leaves next.
     found: usize,
@@ -32,13 +34,19 @@ pub(crate) struct Backlog<T> {
 
 impl<T> Default for Backlog<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), levels: Vec::new(), live: 0, found: 0, simd: Level::new() }
+        Self { entries: Vec::new(), levels: Vec::new(), least: [VACANT; 2], live: 0, found: 0, simd: Level::new() }
     }
 }
 
 impl<T: Copy> Backlog<T> {
     pub fn is_empty(&self) -> bool {
         self.live == 0
+    }
+
+    /// False if no item needs as little as `room`.
+    #[inline]
+    pub fn may_have_within(&self, room: [f32; 2]) -> bool {
+        (self.least[0] <= room[0]) & (self.least[1] <= room[1])
     }
 
     /// Adds an item in the order of its ticket, in place of any that has it. This may move the others.
@@ -88,7 +96,8 @@ impl<T: Copy> Backlog<T> {
 
     #[inline]
     fn set(&mut self, position: usize, amounts: [f32; 2]) {
-        dispatch!(self.simd, simd => propagate(simd, &mut self.levels, position, amounts));
+        let least = dispatch!(self.simd, simd => propagate(simd, &mut self.levels, position, amounts));
+        self.least = least.unwrap_or(self.least);
     }
 
     /// Drops those that have left and doubles the space, so that the cost is spread over as many insertions.
@@ -108,12 +117,18 @@ impl<T: Copy> Backlog<T> {
     }
 }
 
+/// Sets a leaf and the branches above it, and gives the least of all if the change reached the top.
 #[inline(always)]
-fn propagate<S: Simd>(simd: S, levels: &mut [Vec<Branch>], mut position: usize, mut least: [f32; 2]) {
+fn propagate<S: Simd>(
+    simd: S,
+    levels: &mut [Vec<Branch>],
+    mut position: usize,
+    mut least: [f32; 2],
+) -> Option<[f32; 2]> {
     for level in levels {
         let (branch, lane) = (&mut level[position / WIDTH], position % WIDTH);
         if [branch[0][lane], branch[1][lane]] == least {
-            return;
+            return None;
         }
         // Writing the lane in a register keeps the loads below from waiting for a narrow store.
         let at = <f32x16<S> as SimdBase<S>>::Mask::from_bitmask(simd, 1 << lane);
@@ -124,6 +139,7 @@ fn propagate<S: Simd>(simd: S, levels: &mut [Vec<Branch>], mut position: usize, 
         }
         position /= WIDTH;
     }
+    Some(least)
 }
 
 #[inline(always)]
@@ -164,6 +180,7 @@ mod tests {
             }
             let fitting = list.iter().filter(|(_, needs)| needs[0] <= amounts[0] && needs[1] <= amounts[1]);
             let expected: Vec<u32> = fitting.map(|(&ticket, _)| ticket).take(2).collect();
+            assert!(expected.is_empty() || backlog.may_have_within(amounts));
             let first = backlog.first_within(0, amounts);
             let second = first.and_then(|(position, ..)| backlog.first_within(position + 1, amounts));
             assert_eq!(first.iter().chain(&second).map(|found| found.1).collect::<Vec<_>>(), expected);

@@ -63,6 +63,8 @@ struct Census {
     /// In any other, the count of each domain.
     counts: Table<DomainId, u32>,
     total: u32,
+    /// The lowest priority that it has ever counted.
+    lowest: i32,
     /// When it last gained a Pod, and last lost one, by [`Censuses::clock`].
     gained: u64,
     lost: u64,
@@ -101,6 +103,7 @@ impl Censuses {
                 above: Vec::new(),
                 counts: Table::default(),
                 total: 0,
+                lowest: i32::MAX,
                 gained: 0,
                 lost: 0,
             });
@@ -131,6 +134,10 @@ impl Censuses {
         self.all[id].total == 0
     }
 
+    pub fn has_counted_below(&self, id: CensusId, priority: i32) -> bool {
+        self.all[id].lowest < priority
+    }
+
     pub fn has_gained_since(&self, id: CensusId, clock: u64) -> bool {
         self.all[id].gained > clock
     }
@@ -149,7 +156,7 @@ impl Censuses {
     }
 
     /// Counts a Pod on `node` if `sign` is 1, and takes it off if it is -1.
-    pub fn add(&mut self, id: CensusId, node: NodeId, sign: i64, tests: &NodeTests) {
+    pub fn add(&mut self, id: CensusId, node: NodeId, priority: i32, sign: i64, tests: &NodeTests) {
         let census = &mut self.all[id];
         let topology = &self.topologies[census.topology];
         if !census.live_on.iter().chain([&topology.labelled]).all(|&test| tests.nodes(test).contains(node)) {
@@ -159,6 +166,7 @@ impl Censuses {
             self.clock += 1;
             *(if sign > 0 { &mut census.gained } else { &mut census.lost }) = self.clock;
         }
+        census.lowest = census.lowest.min(priority);
         census.total = census.total.wrapping_add_signed(sign as i32);
         if let Some(&Some(domain)) = topology.domain_of.get(node) {
             *census.counts.entry(domain) = census.counts.entry(domain).wrapping_add_signed(sign as i32);

@@ -57,6 +57,7 @@ pub(super) struct Presence {
     pub carried: Vec<CensusId>,
     /// How many of its Pods take room on nodes.
     pub placed: i64,
+    pub priority: i32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,6 +84,7 @@ impl Groups {
     /// Takes in the next profile.
     pub fn add_profile(&mut self, cluster: &Cluster) -> ProfileId {
         let profile = self.presences.push(Presence::default());
+        self.presences[profile].priority = cluster.profiles[profile].priority;
         let labels =
             cluster.profiles[profile].pod.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
         for label in labels.map(Some).chain([None]) {

@@ -113,10 +113,8 @@ impl Scheduler {
         let request = cluster.request_of(pod);
         let allowed = match (wish.is_fixed(filters), self.queues.narrowest(among)) {
             (true, Among::All) => self.tests.nodes(filters.fixed),
-            (true, Among::Only(node)) => {
-                let is_allowed = self.tests.nodes(filters.fixed).contains(node);
-                return (is_allowed && cluster.nodes.fits(node, &request)).then_some(node);
-            }
+            (_, Among::Only(node)) if !cluster.nodes.fits(node, &request) => return None,
+            (true, Among::Only(node)) => return self.tests.nodes(filters.fixed).contains(node).then_some(node),
             _ => {
                 self.narrow_among(wish, among);
                 &self.allowed
@@ -158,7 +156,7 @@ impl Scheduler {
     fn count(&mut self, profile: ProfileId, node: NodeId, sign: i64, applies: impl Fn(bool) -> bool) {
         for census in self.groups.censuses_of(profile) {
             if applies(self.censuses.is_live_only(census)) {
-                self.censuses.add(census, node, sign, &self.tests);
+                self.censuses.add(census, node, self.groups.presences[profile].priority, sign, &self.tests);
             }
         }
     }

@@ -23,6 +23,13 @@ struct Resident {
     profile: ProfileId,
 }
 
+impl Resident {
+    /// Its priority, made positive.
+    fn weight(&self) -> i64 {
+        i64::from(self.priority) + (1 << 31)
+    }
+}
+
 /// Each node's Pods, the most important first. They are listed only from the first time that someone needs them.
 #[derive(Clone, Debug)]
 pub(super) struct Residents {
@@ -115,6 +122,19 @@ impl Residents {
         &all[all.partition_point(|resident| resident.priority >= priority)..]
     }
 
+    /// A harm that no preemption on a node stays below, or `None` if its lower Pods would not make enough room.
+    #[inline]
+    fn least_harm(&self, cluster: &Cluster, node: NodeId, request: &Request, priority: i32) -> Option<Harm> {
+        let (mut spare, residents) = (self.spare(cluster, node, request.extras, None), self.on(node));
+        let mut lower = residents.iter().rev().take_while(|resident| resident.priority < priority);
+        let makes_room = lower.any(|resident| {
+            spare.release(resident, cluster, 1);
+            spare.holds(request)
+        });
+        let least = residents.last().filter(|_| makes_room)?;
+        Some((0, least.priority, least.weight(), 1, Reverse(least.since)))
+    }
+
     /// What a node would have free without its Pods below a priority.
     #[inline]
     pub fn spare<'a>(
@@ -167,21 +187,33 @@ impl Scheduler {
         if among == Among::Freed {
             potential.keep(self.queues.freed());
         }
-        let mut potential: Vec<NodeId> =
-            potential.iter().filter(|&node| wish.target.is_none_or(|target| target == node)).collect();
+        wish.target.into_iter().for_each(|target| potential.keep_only(target));
         let (mut wanted, offset) = ((potential.len() / 10).max(100), self.random.below(potential.len().max(1) as u32));
-        potential.rotate_left(offset as usize);
         self.narrow_among(wish, among);
         let allowed = self.allowed.clone();
+        let (request, priority) = (cluster.request_of(pod), cluster.profile_of(pod).priority);
+        let filters = &self.filters[wish.filters];
+        let victims_count = filters
+            .rivals()
+            .chain(filters.companions())
+            .any(|census| self.censuses.has_counted_below(census, priority));
         let (mut best, mut victims): (Option<(Harm, Preemption)>, _) = (None, Vec::new());
-        for node in potential {
-            let Some(harm) =
-                self.select_victims(cluster, templates, (pod, wish), (node, allowed.contains(node)), &mut victims)
-            else {
+        for node in potential.iter().skip(offset as usize).chain(potential.iter().take(offset as usize)) {
+            let is_allowed = allowed.contains(node);
+            if !(is_allowed || victims_count) {
                 continue;
-            };
-            if best.as_ref().is_none_or(|(least, _)| harm < *least) {
-                best = Some((harm, Preemption { node, victims: victims.iter().map(|victim| victim.pod).collect() }));
+            }
+            let Some(bound) = self.residents.least_harm(cluster, node, &request, priority) else { continue };
+            // Unless victims can change what the filters say, this is a candidate, and may need no closer look.
+            if victims_count || best.as_ref().is_none_or(|(least, _)| bound < *least) {
+                let Some(harm) = self.select_victims(cluster, templates, (pod, wish), (node, is_allowed), &mut victims)
+                else {
+                    continue;
+                };
+                if best.as_ref().is_none_or(|(least, _)| harm < *least) {
+                    best =
+                        Some((harm, Preemption { node, victims: victims.iter().map(|victim| victim.pod).collect() }));
+                }
             }
             wanted = wanted.saturating_sub(1);
             if wanted == 0 && best.as_ref().is_some_and(|(harm, _)| harm.0 == 0) {
@@ -203,9 +235,6 @@ impl Scheduler {
         let (request, priority) = (cluster.request_of(pod), cluster.profile_of(pod).priority);
         let mut spare = self.residents.spare(cluster, node, request.extras, Some(priority));
         let lower = self.residents.below(node, priority);
-        if lower.is_empty() || !spare.holds(&request) {
-            return None;
-        }
         let breaches = self.budgets.breaches(lower.iter().map(|resident| resident.profile), cluster, templates);
         let mut lower: Vec<_> = lower
             .iter()
@@ -240,7 +269,7 @@ impl Scheduler {
         }
         uncounted.iter().for_each(|resident| self.recount_resident(cluster, resident, node, 1));
         let highest = victims.iter().min_by_key(|victim| (Reverse(victim.priority), victim.since))?;
-        let sum = victims.iter().map(|victim| i64::from(victim.priority) + (1 << 31)).sum();
+        let sum = victims.iter().map(Resident::weight).sum();
         Some((broken, highest.priority, sum, victims.len(), Reverse(highest.since)))
     }
 

@@ -183,13 +183,17 @@ impl Scheduler {
         }
         let seen = std::mem::replace(&mut queues.seen, self.censuses.clock);
         let nodes_changed = std::mem::take(&mut queues.nodes_changed);
+        let most_free = |i: usize| queues.freed.iter().map(|&node| cluster.nodes.rooms[node].free[i].max(0)).max();
+        let most_free = [0, 1].map(|i| most_free(i).map_or(-1.0, coarse));
         for position in 0..self.queues.occupied.len() {
             let queue = self.queues.occupied[position];
             let Key { wish, priority, preempts } = self.queues.keys[queue];
+            let among = if self.may_have_opened(wish, seen, nodes_changed) { Among::All } else { Among::Freed };
             if preempts && priority > self.residents.lowest {
                 self.residents.start_listing(cluster);
+            } else if among == Among::Freed && !self.queues.pods[queue].may_have_within(most_free) {
+                continue;
             }
-            let among = if self.may_have_opened(wish, seen, nodes_changed) { Among::All } else { Among::Freed };
             let mut turn = Turn { queue, priority, among, frontier: Frontier::default(), cursor: 0, head: None };
             self.survey(&mut turn, cluster);
             if self.advance(&mut turn) {

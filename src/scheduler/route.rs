@@ -96,7 +96,7 @@ impl Scheduler {
             if let Some(node) = pod.node.filter(|_| presences[pod.profile].groups.contains(&group))
                 && (pod.state != PodState::Terminating || !self.censuses.is_live_only(census))
             {
-                self.censuses.add(census, node, 1, &self.tests);
+                self.censuses.add(census, node, presences[pod.profile].priority, 1, &self.tests);
             }
         }
     }
