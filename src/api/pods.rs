@@ -24,6 +24,7 @@ impl ControlPlane {
         let world = &mut self.world;
         let mut spec = PodSpec { node_name: crate::Name::default(), ..pod.spec.clone() };
         world.note_unsimulated(&spec);
+        world.note_named_node(&pod.spec);
         world.rules.complete(team, &mut spec)?;
         world.rules.check(team, &spec)?;
         let profile = profile_of(world, team, &object.metadata, &spec, &PodStatus::default(), None);

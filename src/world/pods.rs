@@ -20,6 +20,7 @@ impl World {
         siblings: Option<Arc<LabelSelector>>,
     ) -> TemplateId {
         self.note_unsimulated(&pod.spec);
+        self.note_named_node(&pod.spec);
         self.templates.add(team, pod, siblings)
     }
 
@@ -35,6 +36,14 @@ impl World {
             self.notes.insert(
                 "The devices that Pods ask for in `resourceClaims` are not allocated, and limit no placement.".into(),
             );
+        }
+    }
+
+    /// The same for a new Pod that goes around the scheduler.
+    pub fn note_named_node(&mut self, spec: &PodSpec) {
+        if !spec.node_name.is_empty() {
+            self.notes
+                .insert("A Pod with a `nodeName` runs there even if it does not fit; a kubelet would fail it.".into());
         }
     }
 

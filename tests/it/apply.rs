@@ -129,7 +129,7 @@ fn what_is_not_simulated_is_named() {
     let webhook =
         "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: m}}"
             .to_owned();
-    let gang = pod("a", &format!("schedulerName: volcano, {}", requesting("")));
+    let gang = pod("a", &format!("schedulerName: volcano, nodeName: n, {}", requesting("")));
     let claim = object(
         "PersistentVolumeClaim",
         "d",
@@ -137,9 +137,16 @@ fn what_is_not_simulated_is_named() {
     );
     let objects = [quota("count/widgets.example.com: 1"), custom, webhook, gang, claim, cron_job("suspend: false")];
     let outcome = Sandbox::holding(&objects).ends(0, "apply -f objects.yaml");
-    for text in
-        ["count/widgets.example.com", "Rollout", "Webhooks", "volcano", "ReadWriteOncePod", "CronJobs", "No Node"]
-    {
+    for text in [
+        "count/widgets.example.com",
+        "Rollout",
+        "Webhooks",
+        "volcano",
+        "nodeName",
+        "ReadWriteOncePod",
+        "CronJobs",
+        "No Node",
+    ] {
         assert!(outcome.stderr.contains(text), "no `{text}` in {}", outcome.stderr);
     }
 }

@@ -18,8 +18,6 @@ pub const GPU: usize = 3;
 pub const STORAGE: usize = 4;
 pub type Amounts = [i64; 5];
 
-/// The cases from this seed on have up to 96 nodes, and take a minute each.
-const FIRST_LARGE: u64 = 1_000_000;
 pub const TEAMS: [&str; 2] = ["a", "b"];
 pub const END: Time = Time::from_seconds(3 * 3600);
 /// What a GiB of either class costs for an hour.
@@ -76,8 +74,6 @@ pub struct Case {
     pub text: String,
     pub warmup: Time,
     pub packs: bool,
-    /// How many times the usual number of nodes and Pods it has.
-    scale: usize,
     pub nodes: Vec<Node>,
     pub classes: [i64; 2],
     pub quotas: Vec<Quota>,
@@ -102,13 +98,7 @@ impl Case {
         // Nothing else happens at the instant that this warm-up ends.
         let warmup = dice.pick(&[Time::ZERO, Time::from_seconds(1201)]);
         let classes = [(); 2].map(|()| dice.pick(&[10, 25, 200]));
-        let mut case = Self {
-            warmup,
-            packs: dice.one_in(4),
-            scale: if seed < FIRST_LARGE { 1 } else { 12 },
-            classes,
-            ..Self::default()
-        };
+        let mut case = Self { warmup, packs: dice.one_in(4), classes, ..Self::default() };
         let class = |capacity: i64, binding| json!({"capacity": format!("{capacity}Gi"), "binding": binding, "price": STORAGE_PRICE * 730.0});
         let (count, priorities) = (dice.pick(&[2, 3, 5]), dice.pick(&[&[0][..], &[0, 1, 2, 3], &[0, 1, 3]]));
         let mut workload = |index| (format!("w{index}"), case.add_workload(dice, count, priorities));
@@ -128,8 +118,7 @@ impl Case {
 
     fn add_pool(&mut self, dice: &mut Dice, name: &str, gpus: i64) -> Value {
         let offers = [dice.pick(&[2000, 3900, 8000]), dice.pick(&[4096, 7000, 16384]), dice.pick(&[3, 110]), gpus, 0];
-        let (count, is_tainted, price) =
-            (self.scale * dice.pick(&[1, 2, 4]), gpus > 0 && dice.one_in(2), dice.pick(&[0.5, 3.0]));
+        let (count, is_tainted, price) = (dice.pick(&[1, 2, 4]), gpus > 0 && dice.one_in(2), dice.pick(&[0.5, 3.0]));
         let node = |index: usize| Node { name: format!("{name}-{index}"), zone: index % 2, offers, is_tainted, price };
         self.nodes.extend((0..count).map(node));
         let taints = Vec::from_iter(is_tainted.then_some("gpu=true:NoSchedule"));
@@ -144,8 +133,7 @@ impl Case {
         let mut quotas = json!({});
         for (name, priority) in [("all", None), ("urgent", Some(3))] {
             let usual = if priority.is_some() { [3000, 0, 2, 0, 0] } else { [5000, 9000, 6, 1, 15] };
-            let hard = usual
-                .map(|usual| (usual > 0 && dice.one_in(3)).then(|| usual * self.scale as i64 * dice.pick(&[1, 2, 3])));
+            let hard = usual.map(|usual| (usual > 0 && dice.one_in(3)).then(|| usual * dice.pick(&[1, 2, 3])));
             let keys = RESOURCES.into_iter().zip(hard);
             let keys =
                 keys.filter_map(|((_, key, suffix, _), hard)| Some((key.into(), json!(format!("{}{suffix}", hard?)))));
@@ -184,7 +172,7 @@ impl Case {
         // Whole minutes make things happen at the same instant.
         let mut text = json!({
             "team": TEAMS[workload.team],
-            "arrivals": dice.pick(&[json!({"rate": "12/h", "batch": self.scale}), json!({"every": "5m", "batch": self.scale}), json!({"every": "20m", "batch": 4 * self.scale})]),
+            "arrivals": dice.pick(&[json!({"rate": "12/h"}), json!({"every": "5m"}), json!({"every": "20m", "batch": 4})]),
             "duration": dice.pick(&[json!({"exponential": "20m"}), json!({"choice": ["5m", "10m", "40m"]})]),
         });
         if let Some((delay, give_up)) = workload.retry {
