@@ -115,7 +115,7 @@ impl<'a> Demand<'a> {
     }
 
     #[inline(always)]
-    pub fn arrive(&mut self, world: &mut World, order: usize, arrival: Arrival) {
+    pub fn arrive(&mut self, world: &mut World, order: usize, arrival: &Arrival) {
         let item = &self.orders[order].items[arrival.blueprint as usize];
         if arrival.counted {
             let parts = [
@@ -129,8 +129,14 @@ impl<'a> Demand<'a> {
                 .for_each(|(_, what)| world.meter.submit(item.team, what, 1));
         }
         let counted = arrival.counted && world.meter.is_measuring();
-        let mut request =
-            Request { order: order as u32, arrival, counted, claim: None, was_denied: [false; 3], delay: Time::ZERO };
+        let mut request = Request {
+            order: order as u32,
+            arrival: *arrival,
+            counted,
+            claim: None,
+            was_denied: [false; 3],
+            delay: Time::ZERO,
+        };
         if let Err((what, denial)) = self.attempt(world, &mut request) {
             self.refused(world, request, what, &denial);
         }

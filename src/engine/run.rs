@@ -108,7 +108,7 @@ impl<'a, 'b> Run<'a, 'b> {
             if let Some(arrival) = head {
                 self.run_until(arrival.time)?;
                 self.plane.world.advance(arrival.time);
-                self.demand.arrive(&mut self.plane.world, order, *arrival);
+                self.demand.arrive(&mut self.plane.world, order, arrival);
                 self.conclude()?;
             }
             *head = feeds[order].next();

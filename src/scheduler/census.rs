@@ -3,7 +3,7 @@
 use super::node_tests::{NodeTests, Test};
 use super::{CensusId, GroupId, TestId};
 use crate::Name;
-use crate::cluster::{Interner, Node, NodeId, NodeSet, Nodes, Table, ids};
+use crate::cluster::{Id, Interner, Node, NodeId, NodeSet, Nodes, Table, ids};
 use crate::manifest::HOSTNAME_LABEL;
 
 ids! {
@@ -78,8 +78,15 @@ pub(super) struct Censuses {
     topologies: Table<TopologyId, Topology>,
     /// Counts the changes to all censuses.
     pub clock: u64,
+    /// The [`mark`] of each census that has changed since someone last cleared this.
+    pub changed: u64,
     /// Whether the changes being made will be undone, and so leave the clock alone.
     pub is_trial: bool,
+}
+
+/// One bit for a census, which it shares with few others. Sets of them that do not meet rule out a common census.
+pub(super) fn mark(id: CensusId) -> u64 {
+    1 << (id.index() % 64)
 }
 
 impl Censuses {
@@ -116,7 +123,7 @@ impl Censuses {
     }
 
     pub fn clear(&mut self) {
-        self.clock += 1;
+        (self.clock, self.changed) = (self.clock + 1, u64::MAX);
         for census in self.all.values_mut() {
             (census.above, census.counts, census.total, census.lost) = (Vec::new(), Table::default(), 0, self.clock);
         }
@@ -163,7 +170,7 @@ impl Censuses {
             return;
         }
         if !self.is_trial {
-            self.clock += 1;
+            (self.clock, self.changed) = (self.clock + 1, self.changed | mark(id));
             *(if sign > 0 { &mut census.gained } else { &mut census.lost }) = self.clock;
         }
         census.lowest = census.lowest.min(priority);

@@ -15,6 +15,8 @@ mod score;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 pub(crate) use budgets::Budgets;
 pub(crate) use filter::Wish;
 pub(crate) use preemption::Preemption;
@@ -25,7 +27,7 @@ use crate::manifest::{Labels, Taint};
 use crate::random::Stream;
 use crate::storage::{Needs, Storage};
 use census::Censuses;
-use filter::Filters;
+use filter::{Filters, VolumeTests};
 use groups::Groups;
 use node_tests::NodeTests;
 use preemption::Residents;
@@ -61,6 +63,7 @@ pub(crate) struct Scheduler {
     groups: Groups,
     filters: Interner<FiltersId, Filters>,
     routes: Table<ProfileId, Option<Route>>,
+    volume_tests: FxHashMap<Needs, VolumeTests>,
     /// Each team's Services that select Pods.
     services: Table<TeamId, BTreeMap<Name, Labels>>,
     /// The distinct PreferNoSchedule taints of all nodes.
@@ -84,6 +87,7 @@ impl Scheduler {
             groups: Groups::default(),
             filters: Interner::default(),
             routes: Table::default(),
+            volume_tests: FxHashMap::default(),
             services: Table::default(),
             soft_taints: Vec::new(),
             scan: Scan::new(packs),

@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use super::census::mark;
 use super::{Among, Scheduler, Wish};
 use crate::cluster::{Backlog, Cluster, Interner, NodeId, NodeSet, PodId, QueueId, Table, coarse};
 
@@ -16,6 +17,8 @@ struct Key {
     wish: Wish,
     priority: i32,
     preempts: bool,
+    /// The marks of the censuses that its filters read.
+    watches: u64,
 }
 
 /// The sizes that might fit: those within any of these corners.
@@ -87,6 +90,12 @@ impl Queues {
         if let (Among::Freed, &[node]) = (among, self.freed.as_slice()) { Among::Only(node) } else { among }
     }
 
+    /// The most cpu, and the most memory, that any freed node has left.
+    fn most_free(&self, cluster: &Cluster) -> [f32; 2] {
+        let most = |i: usize| self.freed.iter().map(|&node| cluster.nodes.rooms[node].free[i].max(0)).max();
+        [0, 1].map(|i| most(i).map_or(-1.0, coarse))
+    }
+
     pub fn note_node(&mut self, node: NodeId) {
         self.nodes_changed = true;
         self.note_room(node);
@@ -111,7 +120,9 @@ impl Scheduler {
         if queues.is_idle() {
             (queues.seen, queues.regroup) = (self.censuses.clock, false);
         }
-        let queue = queues.keys.intern(&Key { wish, priority: profile.priority, preempts: profile.preempts });
+        let filters = &self.filters[wish.filters];
+        let watches = filters.rivals().chain(filters.companions()).fold(0, |marks, census| marks | mark(census));
+        let queue = queues.keys.intern(&Key { wish, priority: profile.priority, preempts: profile.preempts, watches });
         if queues.pods.entry(queue).is_empty() {
             queues.occupied.push(queue);
         }
@@ -183,16 +194,18 @@ impl Scheduler {
         }
         let seen = std::mem::replace(&mut queues.seen, self.censuses.clock);
         let nodes_changed = std::mem::take(&mut queues.nodes_changed);
-        let most_free = |i: usize| queues.freed.iter().map(|&node| cluster.nodes.rooms[node].free[i].max(0)).max();
-        let most_free = [0, 1].map(|i| most_free(i).map_or(-1.0, coarse));
+        let changed = std::mem::take(&mut self.censuses.changed) | if nodes_changed { u64::MAX } else { 0 };
+        let most_free = queues.most_free(cluster);
         for position in 0..self.queues.occupied.len() {
             let queue = self.queues.occupied[position];
-            let Key { wish, priority, preempts } = self.queues.keys[queue];
-            let among = if self.may_have_opened(wish, seen, nodes_changed) { Among::All } else { Among::Freed };
+            let Key { wish, priority, preempts, watches } = self.queues.keys[queue];
+            let has_opened = watches & changed != 0 && self.may_have_opened(wish, seen, nodes_changed);
+            let among = if has_opened { Among::All } else { Among::Freed };
+            if !self.has_chance(queue, among, most_free) {
+                continue;
+            }
             if preempts && priority > self.residents.lowest {
                 self.residents.start_listing(cluster);
-            } else if among == Among::Freed && !self.queues.pods[queue].may_have_within(most_free) {
-                continue;
             }
             let mut turn = Turn { queue, priority, among, frontier: Frontier::default(), cursor: 0, head: None };
             self.survey(&mut turn, cluster);
@@ -214,6 +227,7 @@ impl Scheduler {
     /// The next Pod of the round to try, with its ticket and where to look. `failed` says that the last did not fit.
     pub fn next_in_round(&mut self, cluster: &Cluster, failed: Option<PodId>) -> Option<(PodId, u32, Among)> {
         let mut turns = std::mem::take(&mut self.queues.turns);
+        let has_placed = self.queues.offered.is_some() && failed.is_none();
         if let Some(offered) = self.queues.offered.take() {
             let turn = &mut turns[offered];
             match failed.map(|pod| cluster.request_of(pod).main) {
@@ -233,6 +247,10 @@ impl Scheduler {
             turns.iter_mut().for_each(|turn| self.widen(turn, cluster));
             turns.retain(|turn| turn.head.is_some());
         }
+        if has_placed && !turns.is_empty() && self.queues.freed.len() <= FEW_NODES {
+            let most_free = self.queues.most_free(cluster);
+            turns.retain(|turn| self.has_chance(turn.queue, turn.among, most_free));
+        }
         let first = turns.iter().enumerate().min_by_key(|(_, turn)| (-i64::from(turn.priority), turn.head));
         self.queues.offered = first.map(|(position, _)| position);
         let next = first.and_then(|(_, turn)| turn.head.map(|(ticket, pod)| (pod, ticket, turn.among)));
@@ -241,14 +259,23 @@ impl Scheduler {
     }
 
     /// Starts a turn over on all nodes, if the round's own placements may have opened some to it.
-    #[cold]
     fn widen(&mut self, turn: &mut Turn, cluster: &Cluster) {
-        let wish = self.queues.keys[turn.queue].wish;
-        if turn.among != Among::All && self.may_have_opened(wish, self.queues.seen, false) {
+        let Key { wish, watches, .. } = self.queues.keys[turn.queue];
+        let has_changed = watches & self.censuses.changed != 0;
+        if has_changed && turn.among != Among::All && self.may_have_opened(wish, self.queues.seen, false) {
             (turn.among, turn.cursor) = (Among::All, 0);
             self.survey(turn, cluster);
             self.advance(turn);
         }
+    }
+
+    /// False if a queue can only use the freed nodes as they are, and they are too full for its smallest Pods.
+    #[inline]
+    fn has_chance(&self, queue: QueueId, among: Among, most_free: [f32; 2]) -> bool {
+        let Key { priority, preempts, .. } = self.queues.keys[queue];
+        among == Among::All
+            || (preempts && priority > self.residents.lowest)
+            || self.queues.pods[queue].may_have_within(most_free)
     }
 
     /// Whether a node may have become allowed that has gained no room itself.
@@ -269,7 +296,7 @@ impl Scheduler {
         if turn.among == Among::All {
             return turn.frontier.add([f32::MAX; 2]);
         }
-        let Key { wish, priority, preempts } = self.queues.keys[turn.queue];
+        let Key { wish, priority, preempts, .. } = self.queues.keys[turn.queue];
         let filters = &self.filters[wish.filters];
         let tests = [Some(filters.fixed), wish.volumes.map(|volumes| volumes.bound)];
         for &node in self.queues.freed.iter().filter(|&&node| wish.target.is_none_or(|target| target == node)) {

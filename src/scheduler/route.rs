@@ -40,12 +40,16 @@ impl Scheduler {
     }
 
     pub(super) fn volume_tests(&mut self, needs: &Needs, storage: &Storage, nodes: &Nodes) -> VolumeTests {
+        if let Some(&known) = self.volume_tests.get(needs) {
+            return known;
+        }
         let mut all = |pins: &[PinId]| {
             let selected = |&pin: &PinId| Test::Selected(Labels::new(), Some(storage.pins[pin].clone()));
             let tests = pins.iter().map(|pin| self.tests.id(selected(pin), nodes)).collect();
             self.tests.id(Test::All(tests), nodes)
         };
-        VolumeTests { bound: all(&needs.bound), unbound: all(&needs.unbound) }
+        let tests = VolumeTests { bound: all(&needs.bound), unbound: all(&needs.unbound) };
+        *self.volume_tests.entry(needs.clone()).or_insert(tests)
     }
 
     #[cold]

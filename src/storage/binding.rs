@@ -1,12 +1,15 @@
 //! How a claim gets its volume: at once, or when its first Pod is placed.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::class::in_zones;
 use super::{Binding, Claim, Class, PinId, Storage, Volume};
 use crate::Name;
-use crate::cluster::{ClaimId, Node};
+use crate::cluster::{ClaimId, Interner, Node};
 use crate::manifest::{NodeSelector, STORAGE, ZONE_LABEL};
+
+pub(super) type Zones = SmallVec<[Name; 3]>;
 
 /// What a Pod's claims ask of its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -125,9 +128,13 @@ impl Storage {
         if bytes > class.largest_free() {
             return Err(Obstacle::ClassIsFull(id));
         }
-        let zones: Vec<Name> =
+        let zones: Zones =
             class.zones.iter().filter(|(_, space)| bytes <= space.free()).map(|(zone, _)| zone.clone()).collect();
-        Ok(class.allowed.into_iter().chain((!zones.is_empty()).then(|| self.pins.add(in_zones(zones)).0)).collect())
+        Ok(class
+            .allowed
+            .into_iter()
+            .chain((!zones.is_empty()).then(|| pin_to(zones, &mut self.zone_pins, &mut self.pins)))
+            .collect())
     }
 
     /// The existing volumes that a claim could take.
@@ -158,7 +165,9 @@ impl Storage {
         let zone = if class.zones.is_empty() { None } else { Some(choose_zone(class, bytes, near)?) };
         class.take(zone, bytes);
         let name = zone.map(|zone| &class.zones[zone].0).or(near);
-        let pin = name.map(|name| self.pins.add(in_zones(vec![name.clone()])).0).or(class.allowed);
+        let pin = name
+            .map(|name| pin_to([name.clone()].into_iter().collect(), &mut self.zone_pins, &mut self.pins))
+            .or(class.allowed);
         Some(Binding { pin, bytes, zone })
     }
 }
@@ -171,4 +180,9 @@ fn choose_zone(class: &mut Class, bytes: i64, near: Option<&Name>) -> Option<usi
     let zone = (0..count).map(|step| (class.next_zone + step) % count).find(suits)?;
     class.next_zone = zone + 1;
     Some(zone)
+}
+
+/// The pin to some zones. Making its selector anew for every claim would take longer than placing the Pod.
+fn pin_to(zones: Zones, known: &mut FxHashMap<Zones, PinId>, pins: &mut Interner<PinId, NodeSelector>) -> PinId {
+    *known.entry(zones).or_insert_with_key(|zones| pins.add(in_zones(zones.to_vec())).0)
 }

@@ -81,6 +81,7 @@ pub(crate) struct Storage {
     /// The volumes that no claim has yet.
     pub available: BTreeMap<Name, Volume>,
     pub pins: Interner<PinId, NodeSelector>,
+    zone_pins: FxHashMap<binding::Zones, PinId>,
     /// Whether a class that was never declared gives any volume at once, instead of none.
     pub assumes_classes: bool,
 }

@@ -97,8 +97,8 @@ impl Iterator for Arrivals<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
         match &mut self.0 {
-            Feed::Synthetic(arrivals) => arrivals.next(),
-            Feed::Replay(arrivals) => arrivals.next(),
+            Feed::Synthetic(arrivals) => SyntheticArrivals::next(arrivals),
+            Feed::Replay(arrivals) => Replayed::next(arrivals),
         }
     }
 }

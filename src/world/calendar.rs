@@ -161,6 +161,12 @@ impl Calendar {
         }
     }
 
+    /// A timer that fires soon, and usually next.
+    #[inline(always)]
+    pub fn upcoming(&self) -> Option<&Timer> {
+        self.due.last()
+    }
+
     /// Whether more room is about to be freed at the instant of the last timer.
     #[inline]
     pub fn frees_more_at(&mut self, now: Time) -> bool {

@@ -29,6 +29,7 @@ use crate::admission::{Rules, Templates};
 use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Slab, Table};
 use crate::manifest::{LimitedResource, Phase};
 use crate::metrics::{Event, Meter};
+use crate::processor::prefetch;
 use crate::scheduler::Scheduler;
 use crate::size::Size;
 use crate::storage::Storage;
@@ -151,8 +152,14 @@ impl World {
     #[inline(always)]
     pub fn next_timer(&mut self, limit: Time) -> Option<Timer> {
         let ending = |timer: &Timer| (timer.alarm() == Alarm::PodEnds).then(|| timer.id());
-        self.calendar
-            .pop_until(limit, |timers| timers.iter().filter_map(ending).for_each(|pod| self.cluster.pods.prefetch(pod)))
+        // In a large cluster, waiting for memory would take longer than all else that a Pod's end needs.
+        let Cluster { pods, nodes, .. } = &self.cluster;
+        let foresee = |timers: &[Timer]| timers.iter().rev().filter_map(ending).for_each(|pod| pods.prefetch(pod));
+        let timer = self.calendar.pop_until(limit, foresee)?;
+        if let Some(node) = self.calendar.upcoming().and_then(ending).and_then(|pod| pods.get(pod)?.node) {
+            prefetch(&nodes.rooms[node]);
+        }
+        Some(timer)
     }
 
     /// Whether the Pod that had this id and ticket is still there.

@@ -70,7 +70,9 @@ impl World {
                 None => self.await_claim(pod, team, name),
             }
         }
-        self.retry_own_claims(pod);
+        if manifest.spec.volumes.iter().any(|volume| volume.ephemeral.is_some()) {
+            self.retry_own_claims(pod);
+        }
     }
 
     fn own_claim_name(&self, pod: PodId, volume: &str) -> Name {

@@ -93,7 +93,7 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
             continue;
         }
 
-        let bonus = |node: NodeId| if awards && node.index() % 3 == 0 { step % 5 * 2 } else { 0 };
+        let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { step % 5 * 2 } else { 0 };
         if awards {
             let favoured = |&Word { index, bits }| {
                 let nodes = bits_of(index, bits).filter(|&node| bonus(node) > 0);

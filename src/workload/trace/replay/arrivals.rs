@@ -2,10 +2,14 @@
 
 use super::Replay;
 use crate::Time;
+use crate::processor::prefetch;
 use crate::random::Stream;
 use crate::time::Clock;
 use crate::workload::trace::{ALREADY_THERE, Request, TICK};
 use crate::workload::{Arrival, Life};
+
+/// How many requests ahead memory is asked for. So much happens between two that the processor sees no stream.
+const LOOK_AHEAD: usize = 8;
 
 impl Replay {
     /// The arrivals inside a run, in time order.
@@ -104,6 +108,7 @@ impl Replayed<'_> {
                 self.begin_part()?;
                 continue;
             };
+            self.requests.as_slice().get(LOOK_AHEAD).into_iter().for_each(prefetch);
             let Some(blueprint) = self.replay.kept[request.blueprint as usize] else { continue };
             if self.replay.held.get(request.serial as usize) == Some(&true) {
                 continue;
