@@ -16,7 +16,7 @@ pub(crate) use store::Key;
 pub(crate) use verbs::{Outcome, Part, Rejection};
 
 use crate::controller::Controllers;
-use crate::world::{Timer, World};
+use crate::world::World;
 use store::Store;
 
 /// A world, with the named objects in it.
@@ -42,12 +42,6 @@ impl ControlPlane {
         }
     }
 
-    /// Acts on a timer, or hands it back if it is the engine's.
-    #[inline(always)]
-    pub fn fire(&mut self, timer: Timer) -> Option<Timer> {
-        self.world.fire(timer)
-    }
-
     /// Lets everything react to the latest changes, unless more room is about to be freed at this same instant.
     #[inline(always)]
     pub fn react(&mut self) {
@@ -61,7 +55,7 @@ impl ControlPlane {
         self.react();
         let mut others = Vec::new();
         while let Some(timer) = self.world.next_timer(self.world.now()) {
-            others.extend(self.fire(timer));
+            others.extend(self.world.fire(timer));
             self.react();
         }
         others.into_iter().for_each(|timer| self.world.calendar.set(timer));

@@ -15,7 +15,7 @@ impl ControlPlane {
         let ledger = &self.world.ledger;
         let has_key =
             move |quota: &&Quota| quota.lines.iter().any(|&line| is_same_quota_key(&ledger.lines[line].key, key));
-        ledger.quotas_of(team).map(|(_, quota)| quota).filter(|quota| quota.teams.len() == 1).filter(has_key)
+        ledger.quotas_of(team).map(|(_, quota)| quota).filter(|quota| !quota.is_shared).filter(has_key)
     }
 
     /// Sets one key of a quota, which is made if it does not exist.

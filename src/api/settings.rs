@@ -36,6 +36,13 @@ impl ControlPlane {
             (Body::PriorityClass(class), Some(Body::PriorityClass(old))) if class.value != old.value => {
                 Err(Refusal::invalid("value: Forbidden: may not be changed in an update."))
             }
+            (Body::PriorityClass(class), None)
+                if class.value > 1_000_000_000 && !object.exists() && !object.metadata.name.starts_with("system-") =>
+            {
+                Err(Refusal::invalid(
+                    "value: Forbidden: maximum allowed value of a user defined priority is 1000000000",
+                ))
+            }
             (Body::PriorityClass(class), _) if class.global_default => match self.world.rules.default_priority() {
                 Some((other, _)) if old.is_none() || *other != object.metadata.name => Err(Refusal::forbidden(
                     format_args!("PriorityClass {other} is already marked as default. Only one default can exist"),
@@ -51,8 +58,11 @@ impl ControlPlane {
         let (world, name, metadata) = (&mut self.world, &key.name, &object.metadata);
         match (&object.body, key.team) {
             (Body::Quota(quota), Some(team)) => {
-                let id =
-                    if let Handle::Quota(id) = handle { id } else { world.ledger.add_quota(name.clone(), vec![team]) };
+                let id = if let Handle::Quota(id) = handle {
+                    id
+                } else {
+                    world.ledger.add_quota(name.clone(), vec![team], false)
+                };
                 world.set_quota(id, Some(&quota.spec));
                 return Handle::Quota(id);
             }
@@ -112,6 +122,9 @@ impl ControlPlane {
             }
             (Body::Namespace(_), ..) => {
                 let team = world.cluster.find_team(name);
+                let claims =
+                    world.storage.claims.iter().filter(|(_, claim)| Some(claim.team) == team && claim.name.is_some());
+                claims.map(|(id, _)| id).collect::<Vec<_>>().into_iter().for_each(|claim| world.delete_claim(claim));
                 // What is already gone needs no deleting.
                 self.store.keys(|key, _| key.team == team).iter().for_each(|key| _ = self.delete(key));
             }
@@ -141,6 +154,13 @@ impl ControlPlane {
 
     fn install_node(&mut self, metadata: &Metadata, manifest: &crate::manifest::Node) {
         let known = self.node_named(&metadata.name).map(|id| &self.world.cluster.nodes[id]);
+        if known.is_some_and(|old| {
+            manifest.spec.taints.iter().any(|it| it.effect == "NoExecute" && !old.taints.contains(it))
+        }) {
+            self.world
+                .notes
+                .insert("A new NoExecute taint keeps Pods off its node, but evicts only DaemonSets' Pods.".into());
+        }
         let (pool, volumes, state) =
             known.map_or((None, None, NodeState::Ready), |node| (Some(node.pool), node.volumes, node.state));
         let node = Node {
@@ -156,7 +176,7 @@ impl ControlPlane {
         self.world.put_node(node);
     }
 
-    fn node_named(&self, name: &str) -> Option<NodeId> {
+    pub fn node_named(&self, name: &str) -> Option<NodeId> {
         let nodes = &self.world.cluster.nodes;
         nodes.find(name).filter(|&id| nodes[id].state != NodeState::Absent)
     }

@@ -144,6 +144,9 @@ impl ControlPlane {
             self.store.generated += 1;
             key.name = format_smolstr!("{}{:05}", object.metadata.generate_name, self.store.generated);
         }
+        if !object.metadata.annotations.helm_hook.is_empty() {
+            self.world.notes.insert("Helm hooks and tests are created like any other object, and stay.".into());
+        }
         let is_duplicate = self.stored(&key).is_some();
         let what = match object.body {
             Body::Pod(_) => Some(Asked::Pod),
@@ -171,8 +174,11 @@ impl ControlPlane {
         let key = self.key_of(object)?;
         let (key, outcome) = match self.stored(&key) {
             None => (self.create(object)?, Outcome::Created),
-            // A controller may have been scaled since.
-            Some(entry) if entry.applied.as_ref() == Some(object) && !matches!(entry.handle, Handle::Controller(_)) => {
+            // The timeline, a policy or an autoscaler may have changed a controller or a quota since.
+            Some(entry)
+                if entry.applied.as_ref() == Some(object)
+                    && !matches!(entry.handle, Handle::Controller(_) | Handle::Quota(_)) =>
+            {
                 return Ok(Outcome::Unchanged);
             }
             Some(entry) => {

@@ -1,11 +1,13 @@
 //! Runs quota policies: shows each the cluster at its interval, and carries out its decisions after its delay.
 
+use std::collections::BTreeMap;
+
 use crate::api::ControlPlane;
 use crate::cluster::{Id, ResourceId, Table, ids};
 use crate::fleet::Fleet;
 use crate::plan::{Change, ClusterView, KeyView, Plan, Policy, PoolView, TeamView};
 use crate::quantity::Family;
-use crate::world::{Alarm, Timer};
+use crate::world::{Alarm, Timer, World};
 use crate::{Error, Name, Quantity, Result, Time};
 
 /// The quota that a key goes to if the team has none with it.
@@ -18,20 +20,37 @@ ids! {
     PolicyId,
 }
 
+/// What is remembered of a team's key.
+#[derive(Default)]
+struct Past {
+    /// What it allowed before any policy acted.
+    original: Option<Quantity>,
+    /// The most that it has lacked since each policy last looked.
+    lacked: Vec<i128>,
+}
+
 pub(crate) struct Policies<'a> {
     policies: &'a [Policy],
     /// What each has decided and is waiting to do.
     decided: Table<PolicyId, Vec<Change>>,
+    pasts: BTreeMap<(Name, Name), Past>,
 }
 
 impl<'a> Policies<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { policies: &plan.policies, decided: Table::default() }
+        Self { policies: &plan.policies, decided: Table::default(), pasts: BTreeMap::new() }
     }
 
     pub fn start(&mut self, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
-        for policy in self.policies {
-            let changes = policy.rule.start(&view(policy, plane, fleet));
+        for index in 0..self.policies.len() {
+            for TeamView { name, keys } in self.view(index, plane, fleet).teams {
+                for KeyView { key, hard, .. } in keys {
+                    self.pasts.entry((name.clone(), key)).or_default().original = Some(hard);
+                }
+            }
+        }
+        for (index, policy) in self.policies.iter().enumerate() {
+            let changes = policy.rule.start(&self.view(index, plane, fleet));
             carry_out(changes, plane, fleet).map_err(|error| error.at(&policy.place))?;
             plane.world.after(
                 policy.interval.max(Time::MILLISECOND),
@@ -45,49 +64,54 @@ impl<'a> Policies<'a> {
 
     pub fn fire(&mut self, timer: Timer, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
         let id: PolicyId = timer.id();
-        let (policy, decided) = (&self.policies[id.index()], &mut self.decided[id]);
+        let policy = &self.policies[id.index()];
         if timer.ticket() == TAKE_EFFECT {
-            return carry_out(std::mem::take(decided), plane, fleet).map_err(|error| error.at(&policy.place));
+            let changes = std::mem::take(&mut self.decided[id]);
+            return carry_out(changes, plane, fleet).map_err(|error| error.at(&policy.place));
         }
-        if decided.is_empty() {
-            *decided = policy.rule.decide(&view(policy, plane, fleet));
-            if !decided.is_empty() {
+        if self.decided[id].is_empty() {
+            self.decided[id] = policy.rule.decide(&self.view(id.index(), plane, fleet));
+            if !self.decided[id].is_empty() {
                 plane.world.after(policy.delay, Alarm::Policy, TAKE_EFFECT, id);
             }
         }
         plane.world.after(policy.interval.max(Time::MILLISECOND), Alarm::Policy, DECIDE, id);
         Ok(())
     }
-}
 
-fn view(policy: &Policy, plane: &mut ControlPlane, fleet: &Fleet) -> ClusterView {
-    let world = &mut plane.world;
-    let offered = world.cluster.resources.iter().map(|(id, name)| (id, name, world.meter.capacity(id) as i128));
-    let capacity = offered.filter(|&(.., amount)| amount > 0).map(|(id, name, amount)| {
-        let family = if crate::manifest::is_bytes(name) { Family::Binary } else { Family::Decimal };
-        (name, Quantity::new(if id == ResourceId::CPU { amount } else { amount * 1000 }, family))
-    });
-    let pools = fleet.pools().map(|(id, pool)| PoolView {
-        name: pool.name.clone(),
-        count: fleet.size(world, id),
-        allocatable: pool.allocatable.clone(),
-    });
-    let (capacity, pools, ledger) = (capacity.collect(), pools.collect(), &mut world.ledger);
-    let team = |name: &Name| {
-        let quotas = world.cluster.find_team(name).into_iter().flat_map(|team| ledger.quotas_of(team));
-        let lines: Vec<_> = quotas
-            .filter(|(_, quota)| quota.scopes.is_empty() && quota.teams.len() == 1)
-            .flat_map(|(_, quota)| quota.lines.clone())
-            .collect();
+    fn view(&mut self, policy: usize, plane: &mut ControlPlane, fleet: &Fleet) -> ClusterView {
+        let world = &mut plane.world;
+        let offered = world.cluster.resources.iter().map(|(id, name)| (id, name, world.meter.capacity(id) as i128));
+        let capacity = offered.filter(|&(.., amount)| amount > 0).map(|(id, name, amount)| {
+            let family = if crate::manifest::is_bytes(name) { Family::Binary } else { Family::Decimal };
+            (name, Quantity::new(if id == ResourceId::CPU { amount } else { amount * 1000 }, family))
+        });
+        let pools = fleet.pools().map(|(id, pool)| PoolView {
+            name: pool.name.clone(),
+            count: fleet.size(world, id),
+            allocatable: pool.allocatable.clone(),
+        });
+        let (capacity, pools, now) = (capacity.collect(), pools.collect(), world.now());
+        let teams = self.policies[policy].teams.iter().map(|team| self.view_team(policy, team, world)).collect();
+        ClusterView { capacity, pools, teams, now }
+    }
+
+    fn view_team(&mut self, policy: usize, name: &Name, World { cluster, ledger, .. }: &mut World) -> TeamView {
+        let quotas = cluster.find_team(name).into_iter().flat_map(|team| ledger.quotas_of(team));
+        let own = quotas.filter(|(_, quota)| quota.scopes.is_empty() && !quota.is_shared);
+        let lines: Vec<_> = own.flat_map(|(_, quota)| quota.lines.clone()).collect();
         let key = |line| {
             let line = &mut ledger.lines[line];
-            let [used, lacked] = [line.hard.milli() - line.room, std::mem::take(&mut line.lacked)]
+            let (past, news) =
+                (self.pasts.entry((name.clone(), line.key.clone())).or_default(), std::mem::take(&mut line.lacked));
+            past.lacked.resize(self.policies.len(), 0);
+            past.lacked.iter_mut().for_each(|lacked| *lacked = news.max(*lacked));
+            let [used, lacked] = [line.hard.milli() - line.room, std::mem::take(&mut past.lacked[policy])]
                 .map(|milli| Quantity::new(milli, line.hard.family()));
-            KeyView { key: line.key.clone(), hard: line.hard, used, lacked }
+            KeyView { key: line.key.clone(), hard: line.hard, original: past.original, used, lacked }
         };
         TeamView { name: name.clone(), keys: lines.into_iter().map(key).collect() }
-    };
-    ClusterView { capacity, pools, teams: policy.teams.iter().map(team).collect(), now: world.now() }
+    }
 }
 
 fn carry_out(changes: Vec<Change>, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {

@@ -61,6 +61,7 @@ impl QuotaPolicy for Proportional {
 pub(crate) struct Elastic {
     /// Its keys are the ones that the policy moves.
     pub ceiling: ResourceList,
+    /// A key that is not here stays at or above what the team began with.
     pub floor: ResourceList,
     /// The share above a team's need that it is given.
     pub headroom: f64,
@@ -76,7 +77,8 @@ impl Elastic {
         let is_idle = own.lacked.is_zero() && own.used.to_f64() < own.hard.to_f64() * self.idle_below;
         let wanted = if is_idle { ample } else { ample.max(own.hard.milli()) };
         let ceiling = self.ceiling.get(key).unwrap_or_default();
-        Quantity::new(wanted.max(self.floor.milli(key)).min(ceiling.milli()), ceiling.family())
+        let floor = self.floor.get(key).or(own.original).unwrap_or_default();
+        Quantity::new(wanted.max(floor.milli()).min(ceiling.milli()), ceiling.family())
     }
 
     /// Each team's keys, with what they should be.

@@ -8,7 +8,7 @@ use crate::fleet::{Fleet, evictable};
 use crate::manifest::is_extended;
 use crate::world::World;
 
-/// In each scan, Cluster Autoscaler drains one node and removes up to ten.
+/// The most in one review. In each of its scans, Cluster Autoscaler drains one node and removes up to ten.
 const MOST_DRAINED: u32 = SCANS_A_REVIEW;
 const MOST_REMOVED: u32 = 10 * SCANS_A_REVIEW;
 /// How long a node that could not be removed is left alone.

@@ -230,6 +230,9 @@ pub(crate) struct Tally {
     pub terminating: u32,
     pub succeeded: u32,
     pub failed: u32,
+    /// Of the Pods on lost nodes, those that are starting and those that have been deleted.
+    pub cut_off: u32,
+    pub abandoned: u32,
 }
 
 impl Tally {

@@ -53,12 +53,12 @@ impl Autoscaler {
         else {
             return;
         };
+        // A workload that has been scaled to zero is left alone.
+        let Some(current) = controllers.replicas(target).filter(|&replicas| replicas > 0) else { return };
         // A workload that has just changed acts first, so that its template is the current one.
         if world.cluster.owners[target].stirs > 0 {
             return world.stir(self.owner);
         }
-        // A workload that has been scaled to zero is left alone.
-        let Some(current) = controllers.replicas(target).filter(|&replicas| replicas > 0) else { return };
         let load = controllers.get(target).and_then(|controller| controller.identity.load.clone());
         let capacity = load.as_ref().and_then(|load| self.capacity(controllers, world, target, load));
         let desired = match load.zip(capacity) {

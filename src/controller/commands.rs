@@ -68,7 +68,8 @@ impl Controllers {
     }
 
     /// Replaces a controller's Pods, with these amounts written over those of their first container.
-    pub fn roll_out(&mut self, world: &mut World, id: OwnerId, amounts: &Requirements) {
+    /// False if it is of a kind that does not roll out.
+    pub fn roll_out(&mut self, world: &mut World, id: OwnerId, amounts: &Requirements) -> bool {
         self.with(id, |_, Controller { identity, kind, .. }| {
             if let Some(spec) = kind.spec() {
                 let spec = ReplicatedSpec { template: spec.template.next(amounts), ..spec.clone() };
@@ -79,6 +80,7 @@ impl Controllers {
         if !amounts.is_empty() {
             self.stir_autoscaler(world, id);
         }
+        self.get(id).is_some_and(|controller| controller.kind.spec().is_some())
     }
 
     /// Has the autoscaler of a controller look again, since someone else has changed what it scales.

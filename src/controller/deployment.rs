@@ -109,6 +109,7 @@ impl Deployment {
             let pods = tally(world, set);
             standing.pods.waiting += pods.waiting;
             standing.pods.starting += pods.starting;
+            standing.pods.cut_off += pods.cut_off;
             standing.pods.ready += pods.ready;
             standing.outdated += if *hash == self.spec.template.hash { 0 } else { pods.active() };
             if set.maker.refusal.is_some() {

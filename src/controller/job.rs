@@ -153,19 +153,22 @@ impl Job {
         if missing > 0 && self.streak.1 > world.now() && !world.is_timeless() {
             return world.wake_at(self.maker.owner, self.streak.1);
         }
-        let mut runs: Vec<_> =
-            (0..missing).map(|_| self.next_runs.pop_front().or_else(|| self.draw(world, identity, seed))).collect();
-        let made = self.maker.create_all(world, missing, 1, AFTER_REFUSAL, |made| Order {
-            run: runs[made as usize],
-            ..Order::default()
-        });
-        runs.drain(made as usize..).rev().flatten().for_each(|run| self.next_runs.push_front(run));
+        while self.next_runs.len() < missing as usize
+            && let Some(run) = self.draw(world, identity, seed)
+        {
+            self.next_runs.push_back(run);
+        }
+        let order = |made: u32| Order { run: self.next_runs.get(made as usize).copied(), ..Order::default() };
+        let made = self.maker.create_all(world, missing, 1, AFTER_REFUSAL, order);
+        self.next_runs.drain(..self.next_runs.len().min(made as usize));
     }
 
     /// How long a Pod runs and whether it then fails, if the scenario says.
     fn draw(&mut self, world: &World, identity: &Identity, seed: u64) -> Option<(Time, bool)> {
         let run_time = identity.run_time.as_ref()?;
-        let tries = if self.restarts_in_place() { self.backoff_limit().min(MOST_RESTARTS) + 1 } else { 1 };
+        let in_place = self.restarts_in_place();
+        // The Job fails as the restart begins that reaches its limit.
+        let tries = if in_place { self.backoff_limit().clamp(1, MOST_RESTARTS) } else { 1 };
         if run_time.is_constant() && identity.failure_rate == 0.0 {
             return Some((Time::from_seconds_f64(run_time.exceeded_by(0.5)).max(Time::MILLISECOND), false));
         }
@@ -178,7 +181,7 @@ impl Job {
             if random.unit() >= identity.failure_rate {
                 return Some((total, false));
             }
-            total += if attempt < tries { AFTER_FAILED_CONTAINER.after(attempt) } else { Time::ZERO };
+            total += if in_place { AFTER_FAILED_CONTAINER.after(attempt) } else { Time::ZERO };
         }
         Some((total, true))
     }

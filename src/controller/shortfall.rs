@@ -9,7 +9,7 @@ use crate::metrics::{Asked, Fold, Metric};
 use crate::world::World;
 use crate::{Name, Time};
 
-pub(crate) const CAUSES: [&str; 3] = ["quota", "capacity", "starting"];
+pub(crate) const CAUSES: [&str; 4] = ["quota", "capacity", "node_loss", "starting"];
 
 /// How a controller stands with its Pods.
 #[derive(Clone, Debug, Default)]
@@ -24,28 +24,26 @@ pub(crate) struct Standing {
 
 impl Standing {
     /// The missing replicas by cause. Those that were not even asked for wait behind the ones that were.
-    fn short(&self) -> [u32; 3] {
+    fn short(&self) -> [u32; 4] {
         let missing = self.wanted.saturating_sub(self.pods.ready);
         let starting = missing.min(self.pods.starting);
         let waiting = (missing - starting).min(self.pods.waiting);
-        let mut short = [0, waiting, starting];
-        short[if self.refusal.is_some() {
-            0
-        } else if self.pods.waiting > 0 {
-            1
-        } else {
-            2
-        }] += missing - starting - waiting;
-        short
+        let (cut_off, unasked) = (starting.min(self.pods.cut_off), missing - starting - waiting);
+        match self.refusal {
+            Some(_) => [unasked, waiting, cut_off, starting - cut_off],
+            None if self.pods.waiting > 0 => [0, waiting + unasked, cut_off, starting - cut_off],
+            None if cut_off + self.pods.abandoned > 0 => [0, waiting, cut_off + unasked, starting - cut_off],
+            None => [0, waiting, 0, starting + unasked],
+        }
     }
 }
 
 /// Missing replicas over time.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Shortfall {
-    short: [u32; 3],
+    short: [u32; 4],
     since: Time,
-    seconds: [f64; 3],
+    seconds: [f64; 4],
 }
 
 impl Shortfall {
@@ -55,7 +53,7 @@ impl Shortfall {
     }
 
     pub fn restart(&mut self, now: Time) {
-        (self.since, self.seconds) = (now, [0.0; 3]);
+        (self.since, self.seconds) = (now, [0.0; 4]);
     }
 
     pub fn report(&mut self, world: &mut World, identity: &Identity) {
@@ -72,7 +70,7 @@ impl Shortfall {
     }
 
     fn advance(&mut self, now: Time) {
-        if self.short != [0; 3] {
+        if self.short != [0; 4] {
             let span = (now - self.since).seconds();
             self.seconds.iter_mut().zip(self.short).for_each(|(seconds, short)| *seconds += span * f64::from(short));
         }

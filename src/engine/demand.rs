@@ -62,9 +62,6 @@ fn item(blueprint: &Blueprint, plane: &mut ControlPlane) -> Result<Item> {
         world.storage.complete(&mut completed);
         let class = world.storage.class_of(&completed);
         if !world.storage.classes[class].is_declared && world.storage.classes.values().any(|class| class.is_declared) {
-            let name = &world.storage.classes[class].name;
-            let which = if name.is_empty() { "no class".into() } else { format!("the undeclared class `{name}`") };
-            world.notes.insert(format!("Claims of {which} are bound at once and use no class's capacity."));
             world.meter.set_storage_capacity(None);
         }
     }

@@ -15,6 +15,7 @@ use crate::plan::Plan;
 pub use capacity::{Bound, Capacity};
 use demand::Order;
 pub use preview::{PodReport, Preview, QuotaReport, Request, Response, Shortage};
+pub(crate) use validation::{path_of, untimed_jobs};
 
 /// A plan, with the cluster that every seed starts from. Threads can share it.
 pub struct Simulation {

@@ -24,6 +24,9 @@ use crate::{Error, Result, Time};
 /// The most Pods, claims and refused requests that a run holds at once.
 const MOST_LIVE: usize = 10_000_000;
 
+const CUT_WHILE_WAITING: &str = "The run ends with the last arrival, while Pods still wait. They count as unserved, \
+    and their waits stop there; set a longer `duration` to see them through.";
+
 pub(super) struct Run<'a, 'b> {
     plan: &'a Plan,
     seed: u64,
@@ -65,6 +68,9 @@ impl<'a, 'b> Run<'a, 'b> {
         self.run_until(if clock.includes_end { clock.duration } else { clock.duration - Time::from_micros(1) })?;
         let world = &mut self.plane.world;
         world.advance(clock.duration);
+        if clock.includes_end && world.cluster.pods.iter().any(|(_, pod)| pod.state.is_waiting()) {
+            world.notes.insert(CUT_WHILE_WAITING.into());
+        }
         world.count_open_waits();
         self.demand.count_open_waits(world);
         self.plane.controllers.finish(world);
@@ -125,7 +131,7 @@ impl<'a, 'b> Run<'a, 'b> {
     fn run_until(&mut self, limit: Time) -> Result<()> {
         while let Some(timer) = self.plane.world.next_timer(limit) {
             self.plane.world.advance(timer.time());
-            if let Some(timer) = self.plane.fire(timer) {
+            if let Some(timer) = self.plane.world.fire(timer) {
                 match timer.alarm() {
                     Alarm::WarmupEnds => self.end_warmup(),
                     Alarm::IntervalEnds => {

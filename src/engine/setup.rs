@@ -41,7 +41,7 @@ pub(super) fn build(plan: &Plan) -> Result<ControlPlane> {
         validation::quota(spec, None)
             .map_err(|refusal| place.error(refusal.message("ResourceQuota", "resourcequotas", name)))?;
         let teams = teams.iter().map(|team| plane.open_namespace(team)).collect();
-        let quota = plane.world.ledger.add_quota(name.clone(), teams);
+        let quota = plane.world.ledger.add_quota(name.clone(), teams, true);
         plane.world.set_quota(quota, Some(spec));
     }
     Ok(plane)

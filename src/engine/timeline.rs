@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::api::{ControlPlane, Key, Part, Rejection};
 use crate::cluster::{Id, OwnerId, Table, ids};
 use crate::fleet::Fleet;
-use crate::manifest::{Manifest, ResourceList};
+use crate::manifest::{Body, Manifest, Object, ResourceList};
 use crate::plan::{Action, Plan, Step, Target, When};
 use crate::random::Stream;
 use crate::world::{Alarm, World};
@@ -79,16 +79,12 @@ fn unless_refused(answer: Result<(), Rejection>) -> Result<()> {
 fn carry_out(action: &Action, plane: &mut ControlPlane, fleet: &mut Fleet, random: &mut Stream) -> Result<bool> {
     match action {
         Action::Apply(manifests) => manifests.iter().try_for_each(|manifest| apply(plane, manifest)).map(|()| true),
-        Action::Delete(manifests) => {
-            let deleted = manifests
-                .iter()
-                .filter(|manifest| plane.key_of(&manifest.object).and_then(|key| plane.delete(&key)).is_ok());
-            Ok(deleted.count() > 0)
-        }
+        Action::Delete(manifests) => Ok(manifests.iter().filter(|it| delete(plane, fleet, &it.object)).count() > 0),
         Action::Scale(target, replicas) => {
             Ok(for_controllers(plane, target, |ControlPlane { controllers, world, .. }, id| {
                 controllers.scale(world, id, *replicas);
                 controllers.stir_autoscaler(world, id);
+                controllers.replicas(id).is_some()
             }))
         }
         Action::Rollout(target, amounts) => {
@@ -103,13 +99,24 @@ fn carry_out(action: &Action, plane: &mut ControlPlane, fleet: &mut Fleet, rando
     }
 }
 
-fn for_controllers(plane: &mut ControlPlane, target: &Target, act: impl Fn(&mut ControlPlane, OwnerId)) -> bool {
+/// False if there was no such object.
+fn delete(plane: &mut ControlPlane, fleet: &mut Fleet, object: &Object) -> bool {
+    let node = plane.node_named(&object.metadata.name).filter(|_| matches!(object.body, Body::Node(_)));
+    node.into_iter().for_each(|node| fleet.remove(&mut plane.world, node));
+    plane.key_of(object).and_then(|key| plane.delete(&key)).is_ok() || node.is_some()
+}
+
+/// False if `act` was false of each.
+fn for_controllers(
+    plane: &mut ControlPlane,
+    target: &Target,
+    act: impl Fn(&mut ControlPlane, OwnerId) -> bool,
+) -> bool {
     let teams = &plane.world.cluster.teams;
     let matching =
         plane.controllers.all().filter(|(_, own)| target.covers(&teams[own.team].name, &own.kind, &own.name));
     let matching: Vec<OwnerId> = matching.map(|(id, _)| id).collect();
-    matching.iter().for_each(|&id| act(plane, id));
-    !matching.is_empty()
+    matching.into_iter().filter(|&id| act(plane, id)).count() > 0
 }
 
 /// Grows the bound claims that are smaller.

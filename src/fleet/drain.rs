@@ -87,11 +87,12 @@ impl Fleet<'_> {
 
     /// Goes on from a drain, whose node `is_there` unless something else has taken it away.
     pub(super) fn drained(&mut self, world: &mut World, node: NodeId, drain: Drain, is_there: bool) {
+        let has_successor = self.slots[node].has_successor;
         if is_there && drain.then != Then::Stay {
             self.remove(world, node);
         }
         match drain.then {
-            Then::Replace(delay) if is_there => self.summon(world, node, delay, None),
+            Then::Replace(delay) if is_there && !has_successor => self.summon(world, node, delay, None),
             Then::Upgrade(upgrade) => self.note_upgraded(world, upgrade, is_there.then_some(node)),
             _ => {}
         }

@@ -82,7 +82,7 @@ impl<'a> Fleet<'a> {
             Task::Drain(drain) => self.drained(world, node, drain, false),
             _ if !is_same_node => {}
             Task::Boot(upgrade) => self.boot(world, node, upgrade),
-            Task::Uncordon => self.cordon(world, node, false),
+            Task::Uncordon => self.cordon(world, node, world.now() < self.slots[node].cordoned_until),
             Task::Repair => self.repair(world, node),
             Task::Abandon(pod, ticket, outage) => self.abandon(world, node, (pod, ticket), outage),
         }
@@ -104,11 +104,14 @@ impl<'a> Fleet<'a> {
         for &node in &nodes {
             match action {
                 NodeAction::Remove(timeout) => self.retire(world, node, timeout),
-                NodeAction::Cordon(span) => self.after(world, span, node, Task::Uncordon),
-                NodeAction::Uncordon => self.cordon(world, node, false),
+                NodeAction::Cordon(span) => self.uncordon_after(world, span, node),
+                NodeAction::Uncordon => {
+                    self.slots[node].cordoned_until = Time::ZERO;
+                    self.cordon(world, node, false);
+                }
                 NodeAction::Drain(span) => {
                     self.go_on_draining(world, node, Drain::in_place());
-                    self.after(world, span, node, Task::Uncordon);
+                    self.uncordon_after(world, span, node);
                 }
                 NodeAction::Fail(span) => self.fail(world, node, span),
                 NodeAction::Upgrade { .. } => {}
@@ -118,6 +121,11 @@ impl<'a> Fleet<'a> {
             self.start_upgrade(world, &nodes, surge, takes, timeout);
         }
         !nodes.is_empty()
+    }
+
+    fn uncordon_after(&mut self, world: &mut World, span: Time, node: NodeId) {
+        self.slots[node].cordoned_until = self.slots[node].cordoned_until.max(world.now() + span);
+        self.after(world, span, node, Task::Uncordon);
     }
 
     fn cordon(&mut self, world: &mut World, node: NodeId, cordoned: bool) {

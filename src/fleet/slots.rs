@@ -19,6 +19,10 @@ pub(super) struct Slot {
     pub life: u32,
     pub is_coming: bool,
     pub is_leaving: bool,
+    /// Whether an upgrade has asked for the node that is to take over from it.
+    pub has_successor: bool,
+    /// When the last of the cordons that were put on it for a time ends.
+    pub cordoned_until: Time,
     /// How many outages the node is in, and how many times it has been lost.
     pub outages: u32,
     pub losses: u32,
@@ -163,6 +167,11 @@ impl<'a> Fleet<'a> {
     }
 
     pub(super) fn boot(&mut self, world: &mut World, node: NodeId, upgrade: Option<(UpgradeId, Option<NodeId>)>) {
+        let zone = world.cluster.nodes[node].labels.get(ZONE_LABEL);
+        let outages = self.lost_zones.iter().filter(|(lost, until)| Some(lost) == zone && *until > world.now());
+        if let Some(until) = outages.map(|&(_, until)| until).max() {
+            return self.after(world, until - world.now(), node, Task::Boot(upgrade));
+        }
         self.slots[node].is_coming = false;
         world.change_node(node, |node| node.state = NodeState::Ready);
         world.log_node("added", node);
@@ -170,7 +179,7 @@ impl<'a> Fleet<'a> {
     }
 
     /// Takes a node away at once, with whatever is on it.
-    pub(super) fn remove(&mut self, world: &mut World, node: NodeId) {
+    pub fn remove(&mut self, world: &mut World, node: NodeId) {
         for pod in super::evictable(world, node) {
             if !world.cluster.pods[pod].is_cut_off {
                 world.displace(pod);

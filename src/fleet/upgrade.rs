@@ -3,7 +3,7 @@
 use super::drain::{Drain, Then};
 use super::{Fleet, UpgradeId};
 use crate::Time;
-use crate::cluster::{NodeId, NodeState};
+use crate::cluster::NodeId;
 use crate::manifest::ZONE_LABEL;
 use crate::world::World;
 
@@ -36,7 +36,8 @@ impl Fleet<'_> {
 
     fn upgrade_next(&mut self, world: &mut World, id: UpgradeId) {
         while let Some((node, life)) = self.upgrades[id].left.pop() {
-            if self.slots[node].life != life || self.slots[node].is_leaving {
+            let slot = &self.slots[node];
+            if slot.life != life || slot.is_leaving || slot.has_successor {
                 continue;
             }
             if !self.upgrades[id].surges {
@@ -45,6 +46,7 @@ impl Fleet<'_> {
             let (pool, zone) =
                 (world.cluster.nodes[node].pool, world.cluster.nodes[node].labels.get(ZONE_LABEL).cloned());
             if let Some(successor) = self.vacancy(world, pool, zone.as_ref()) {
+                self.slots[node].has_successor = true;
                 return self.summon(world, successor, self.upgrades[id].takes, Some((id, Some(node))));
             }
         }
@@ -56,9 +58,7 @@ impl Fleet<'_> {
 
     /// Goes on once a new node is there, with the one that it `replaced` if that is still to go.
     pub(super) fn note_successor(&mut self, world: &mut World, id: UpgradeId, replaced: Option<NodeId>) {
-        match replaced
-            .filter(|&node| world.cluster.nodes[node].state != NodeState::Absent && !self.slots[node].is_leaving)
-        {
+        match replaced.filter(|&node| self.slots[node].has_successor && !self.slots[node].is_leaving) {
             Some(node) => self.drain_for_upgrade(world, id, node),
             None => self.upgrade_next(world, id),
         }

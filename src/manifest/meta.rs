@@ -33,6 +33,8 @@ fields! {
         pub is_default_class: Name,
         #[serde(rename = "deployment.kubernetes.io/revision")]
         pub revision: Name,
+        #[serde(rename = "helm.sh/hook")]
+        pub helm_hook: Name,
     }
 
     pub struct OwnerReference {

@@ -123,6 +123,12 @@ impl Phase {
 }
 
 impl PodSpec {
+    pub fn tolerates_cordon(&self) -> bool {
+        let (key, effect) = ("node.kubernetes.io/unschedulable".into(), "NoSchedule".into());
+        let cordon = super::Taint { key, effect, ..Default::default() };
+        self.tolerations.iter().any(|toleration| toleration.tolerates(&cordon))
+    }
+
     /// A Pod of one container, named `main`.
     pub fn of_one_container(resources: Requirements) -> Self {
         Self {

@@ -7,10 +7,10 @@ use super::level::{Interval, Level};
 use super::meter::{Account, Fold};
 use super::places::Region;
 use super::{Asked, Column, FigureKey, Gauge, Measurements, Meter, Metric, Series, Unit};
-use crate::Name;
 use crate::admission::quota::{Ledger, counted_resource, requested_resource};
 use crate::cluster::{Cause, Cluster, ResourceId, TeamId};
 use crate::storage::Storage;
+use crate::{Name, Time};
 
 /// A resource that results have rows for.
 struct Reported<'a> {
@@ -100,7 +100,8 @@ impl Meter {
     fn put_account(&self, sheet: &mut Sheet, team: Option<TeamId>, account: &Account, span: f64) {
         let [pod, claim, object] = [Asked::Pod, Asked::Claim, Asked::Object].map(|what| what as usize);
         let Account { submitted, denied, served, .. } = account;
-        let rate = |count: u64| count as f64 / (submitted[pod] + submitted[claim]).max(1) as f64;
+        let asked = submitted[pod] + submitted[claim];
+        let rate = |count: u64| count as f64 / asked.max(1) as f64;
         let observed = |metric| self.observed.get(&(team, metric, Name::default())).map_or(0.0, |&(_, sum, _)| sum);
         let plain = [
             (Metric::PodsSubmitted, submitted[pod] as f64),
@@ -110,7 +111,7 @@ impl Meter {
             (Metric::PvcsDenied, denied[claim] as f64),
             (Metric::DeniedAttempts, account.denied_attempts as f64),
             (Metric::DenialRate, rate(denied[pod] + denied[claim])),
-            (Metric::UnservedRate, rate(submitted[pod] + submitted[claim] - served[pod] - served[claim])),
+            (Metric::UnservedRate, rate(asked - served[pod] - served[claim] + account.cut_short)),
             (Metric::PendingPeak, account.pending.run.peak),
             (Metric::BlockedByQuota, account.refused.hours()),
             (Metric::BlockedByCapacity, account.pending.hours()),
@@ -126,7 +127,7 @@ impl Meter {
         }
         sheet.put(Metric::ServedShare, "", served_share(account));
         sheet.put(Metric::WaitMean, "", account.waits.mean());
-        sheet.put(Metric::WaitP95, "", account.waits.percentile(95).map(crate::Time::seconds));
+        sheet.put(Metric::WaitP95, "", account.waits.percentile(95).map(Time::seconds));
         sheet.put(Metric::PvcWaitMean, "", account.claim_waits.mean());
         sheet.put(Metric::TimeAtQuota, "", team.map(|_| account.at_quota.mean(span)));
         for (cause, level) in Cause::NAMES.iter().zip(&account.waiting).filter(|(_, level)| level.run.peak > 0.0) {
@@ -230,8 +231,8 @@ const ALWAYS_WRITTEN: [Metric; 3] = [Metric::PodsDisplaced, Metric::PodsPreempte
 
 fn served_share(account: &Account) -> Option<f64> {
     let admitted = account.requested.get(ResourceId::PODS).map_or(0.0, Level::hours);
-    let asked = admitted + account.refused.hours();
-    (asked > 0.0).then(|| (admitted - account.pending.hours()) / asked)
+    let asked = admitted + account.refused.hours() + account.cut_short_by / Time::HOUR.micros() as f64;
+    (asked > 0.0).then(|| (admitted - account.pending.hours() - account.cut_off.hours()) / asked)
 }
 
 fn cost(account: &Account) -> [f64; 2] {

@@ -34,6 +34,9 @@ pub(super) struct Account {
     pub denied: [u64; 3],
     pub served: [u64; 3],
     pub denied_attempts: u64,
+    /// The Pods that were evicted and not asked for again, and the microseconds that they had left to run.
+    pub cut_short: u64,
+    pub cut_short_by: f64,
     pub waits: Histogram,
     pub claim_waits: Histogram,
     /// Requests and first refusals in the current interval, and in each earlier one.
@@ -45,6 +48,8 @@ pub(super) struct Account {
     pub fragmented: Level,
     /// The Pods that were refused and still want in.
     pub refused: Level,
+    /// The Pods that should be running, and whose node is lost.
+    pub cut_off: Level,
     /// How many of its quotas' keys are full, and 1 while any is.
     pub full_keys: i32,
     pub at_quota: Level,
@@ -54,7 +59,7 @@ pub(super) struct Account {
 
 impl Account {
     fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
-        let single = [&mut self.pending, &mut self.refused, &mut self.at_quota];
+        let single = [&mut self.pending, &mut self.refused, &mut self.cut_off, &mut self.at_quota];
         self.requested.values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
     }
 }
@@ -208,6 +213,22 @@ impl Meter {
     /// Counts the time that a Pod would have run, had it not been refused and dropped.
     pub fn lose_to_quota(&mut self, team: TeamId, span: Time) {
         self.teams.entry(team).refused.run.area += span.micros() as f64;
+    }
+
+    /// Counts a Pod that was evicted for good with `span` left to run.
+    pub fn cut_short(&mut self, team: TeamId, span: Time, counted: bool) {
+        let span = if self.is_measuring() { span.micros() as f64 } else { 0.0 };
+        for account in [self.teams.entry(team), &mut self.cluster] {
+            account.cut_short += u64::from(counted);
+            account.cut_short_by += span;
+        }
+    }
+
+    /// Changes the number of a team's Pods that a lost node keeps from running.
+    pub fn cut_off(&mut self, team: TeamId, change: i32) {
+        for account in [self.teams.entry(team), &mut self.cluster] {
+            account.cut_off.add(self.now, change.into());
+        }
     }
 
     /// Whether a resource has been requested, and no node has offered it.

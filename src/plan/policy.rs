@@ -84,6 +84,8 @@ pub struct KeyView {
     pub key: Name,
     /// What is allowed.
     pub hard: Quantity,
+    /// What was allowed before any policy acted, if the team had the key then.
+    pub original: Option<Quantity>,
     /// What is in use.
     pub used: Quantity,
     /// The most that it lacked for one request since the last decision; zero if it refused none.

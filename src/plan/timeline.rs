@@ -23,8 +23,8 @@ pub struct Step {
 
 impl Step {
     pub(super) fn is_random(&self) -> bool {
-        matches!(self.when, When::AtRandom(_))
-            || matches!(&self.action, Action::Nodes(choice, _) if choice.count.is_some())
+        // What a node holds when it goes depends on the scheduler's ties, even if the node is named.
+        matches!(self.when, When::AtRandom(_)) || matches!(self.action, Action::Nodes(..))
     }
 }
 

@@ -18,7 +18,15 @@ pub fn studied(results: &Results) -> String {
     let focus = Focus::on(results);
     page(
         results,
-        vec![teams(&focus), resources(&focus), runway(results), cost(&focus), comparison(&focus), checks(results)],
+        vec![
+            teams(&focus),
+            setbacks(&focus),
+            resources(&focus),
+            runway(results),
+            cost(&focus),
+            comparison(&focus),
+            checks(results),
+        ],
     )
 }
 
@@ -112,6 +120,23 @@ fn teams(focus: &Focus) -> String {
         text += &format!("\nNo denial in {seeds} seeds still allows a risk of up to {risk} that a run has one.");
     }
     text
+}
+
+/// What went wrong after admission, of which the teams' table shows nothing.
+fn setbacks(focus: &Focus) -> String {
+    let short = |cause| focus.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
+    let counts = [
+        (focus.total(Metric::PodsPreempted), "Pod", "preempted"),
+        (focus.total(Metric::PodsDisplaced), "Pod", "displaced"),
+        (short("quota") + short("capacity") + short("node_loss"), "replica-hour", "short"),
+        (focus.total(Metric::RolloutsStalled), "rollout", "stalled"),
+        (focus.total(Metric::RolloutsSlow), "rollout", "slowed"),
+        (focus.total(Metric::JobsFailed), "Job", "failed"),
+        (focus.total(Metric::JobsSkipped), "scheduled run", "skipped"),
+    ];
+    let happened = counts.into_iter().filter(|&(count, ..)| count > 0.0);
+    let said: Vec<_> = happened.map(|(count, noun, how)| format!("{} {how}", counted(count, noun))).collect();
+    if said.is_empty() { String::new() } else { format!("Also: {}.", said.join(", ")) }
 }
 
 fn resources(focus: &Focus) -> String {

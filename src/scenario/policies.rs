@@ -11,7 +11,7 @@ use crate::admission::quota::requested_resource;
 use crate::autoscale::{Elastic, Proportional, Provisioning};
 use crate::input::Node;
 use crate::manifest::{Body, ResourceList};
-use crate::plan::{Plan, Policy, QuotaPolicy, SharedQuota};
+use crate::plan::{Plan, Policy, QuotaPolicy, SharedQuota, StoragePool};
 use crate::{Error, Name, Result, Time};
 
 const RULES: [&str; 3] = ["proportional", "elastic", "provisioning"];
@@ -54,12 +54,19 @@ fn proportional(node: &Node, draft: &Draft, plan: &Plan) -> Result<Proportional>
         ))
     };
     let keys: Vec<Name> = node.get("keys")?.unwrap_or_else(|| vec!["requests.cpu".into(), "requests.memory".into()]);
-    let is_offered =
-        |name| name == crate::manifest::STORAGE || plan.pools.iter().any(|pool| pool.allocatable.milli(name) > 0);
+    let is_finite = |class: &StoragePool| {
+        class.capacity.is_some()
+            || (!class.zones.is_empty() && class.zones.iter().all(|(_, capacity)| capacity.is_some()))
+    };
+    let has_finite_storage = !plan.storage.is_empty() && plan.storage.iter().all(is_finite);
+    let is_offered = |name| {
+        (name == crate::manifest::STORAGE && has_finite_storage)
+            || plan.pools.iter().any(|pool| pool.allocatable.milli(name) > 0)
+    };
     if let Some(key) = keys.iter().find(|key| !requested_resource(key).is_some_and(is_offered)) {
         return Err(node
             .error(format!("the cluster has no capacity to divide for `{key}`"))
-            .remedy("list under `keys` only requests for what the nodes offer"));
+            .remedy("list under `keys` only requests for what the nodes or the storage classes offer"));
     }
     Ok(Proportional {
         weights: weights

@@ -73,6 +73,16 @@ impl Budgets {
         self.seen = (cluster.profiles.len(), templates.all.len());
     }
 
+    /// Whether the budgets of a profile's Pods let this many ready ones go. With none, whether they are whole.
+    pub fn allow(&self, count: i64, profile: ProfileId, cluster: &Cluster, templates: &Templates) -> bool {
+        self.over(profile, cluster).all(|budget| budget.allowance(cluster, templates) >= count)
+    }
+
+    fn over<'a>(&'a self, profile: ProfileId, cluster: &Cluster) -> impl Iterator<Item = &'a Budget> + use<'a> {
+        let budgets = self.teams.get(cluster.profiles[profile].team).into_iter().flat_map(BTreeMap::values);
+        budgets.filter(move |budget| budget.profiles.binary_search(&profile).is_ok())
+    }
+
     /// For Pods of these profiles, whether taking each away, after those before it, would break a budget.
     pub fn breaches(
         &self,
@@ -82,8 +92,7 @@ impl Budgets {
     ) -> impl Iterator<Item = bool> {
         let mut left: Vec<(&Budget, i64)> = Vec::new();
         profiles.map(move |profile| {
-            let budgets = self.teams.get(cluster.profiles[profile].team).into_iter().flat_map(BTreeMap::values);
-            budgets.filter(|budget| budget.profiles.binary_search(&profile).is_ok()).fold(false, |breached, budget| {
+            self.over(profile, cluster).fold(false, |breached, budget| {
                 let position = left.iter().position(|&(known, _)| std::ptr::eq(known, budget)).unwrap_or_else(|| {
                     left.push((budget, budget.allowance(cluster, templates)));
                     left.len() - 1

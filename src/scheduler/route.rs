@@ -126,15 +126,9 @@ impl Scheduler {
         let profile = &cluster.profiles[id];
         let (spec, everywhere) = (&profile.pod.spec, || Test::All(Vec::new()));
         let Affinity { node_affinity, pod_affinity, pod_anti_affinity } = &spec.affinity;
-        let cordon =
-            Taint { key: "node.kubernetes.io/unschedulable".into(), effect: "NoSchedule".into(), ..Taint::default() };
         let [named, uncordoned, tolerated, selected] = [
             node_affinity.required.as_ref().and_then(named_nodes).map_or_else(everywhere, Test::Named),
-            if spec.tolerations.iter().any(|toleration| toleration.tolerates(&cordon)) {
-                everywhere()
-            } else {
-                Test::Uncordoned
-            },
+            if spec.tolerates_cordon() { everywhere() } else { Test::Uncordoned },
             Test::Tolerated(spec.tolerations.clone()),
             Test::Selected(spec.node_selector.clone(), node_affinity.required.clone()),
         ]

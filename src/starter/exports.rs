@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::folder_of;
 use super::yaml::{flow, text};
+use crate::engine::{path_of, untimed_jobs};
 use crate::input::{Mapping, Opened, Table};
 use crate::manifest::{Body, CPU, MEMORY};
 use crate::plan::Plan;
@@ -155,7 +156,7 @@ fn kind_of_table(file: &Path) -> Kind {
     }
 }
 
-/// Comments that list what was loaded by the PATHs that change it, and show what to add.
+/// Run times for Jobs, and comments that list what was loaded by the PATHs that change it and show what to add.
 pub(super) fn guide(plan: &Plan) -> String {
     let pools = plan.pools.iter().map(|pool| (format!("nodes.{}.count", pool.name), pool.count.to_string()));
     let quotas = plan.objects.iter().filter_map(|it| match &it.object.body {
@@ -168,6 +169,10 @@ pub(super) fn guide(plan: &Plan) -> String {
     });
     let settings: Vec<_> = pools.take(MOST_LISTED).chain(keys.take(MOST_LISTED)).collect();
     let mut out = String::new();
+    for (index, job) in untimed_jobs(plan).map(path_of).collect::<BTreeSet<_>>().iter().enumerate() {
+        out += if index == 0 { "\n# Manifests do not say how long a Job runs.\ncontrollers:\n" } else { "" };
+        _ = writeln!(out, "  {}: {{run_time: 10m}}    # a guess: put in the real figure", text(job));
+    }
     if plan.pools.is_empty() {
         out += "\n# There are no nodes, so only quotas can hold a Pod back. To add some:\n";
         out += "# nodes:\n#   general: {count: 10, cpu: 16, memory: 64Gi}\n";

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 pub(crate) use binding::{Needs, Obstacle};
 pub(crate) use class::Class;
 
-use crate::cluster::{ClaimId, Interner, OwnerId, PodId, Slab, Table, TariffId, TeamId, ids};
+use crate::cluster::{ClaimId, Interner, OwnerId, PodId, Slab, Table, TariffId, TeamId, WorkloadId, ids};
 use crate::manifest::{ClaimSpec, ClaimTemplate, Labels, NodeSelector, VolumeSpec};
 use crate::size::Size;
 use crate::{Name, Time};
@@ -30,6 +30,8 @@ pub(crate) struct Claim {
     pub name: Option<Name>,
     pub owner: OwnerId,
     pub serial: u32,
+    /// Its owner's, which a named claim can outlive.
+    pub workload: WorkloadId,
     /// Its place in the order of admission, which also tells it from earlier holders of its id.
     pub ticket: u32,
     /// As admitted, but for its size.

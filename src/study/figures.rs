@@ -1,6 +1,6 @@
 //! From each seed's values to summary rows, runway and paired comparisons, and what an absent value means in each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Comparison, Figure, Runway, Statistics, Variant};
 use crate::Time;
@@ -30,8 +30,22 @@ impl Metric {
     /// Whether a seed that lacks a figure which others have had none of it.
     fn is_zero_if_absent(self) -> bool {
         matches!(self.unit(CPU), Unit::Count | Unit::Hours | Unit::Money)
-            || self.is_rate()
             || matches!(self, Self::RequestedMean | Self::RequestedPeak | Self::RolloutQuotaShort)
+    }
+}
+
+/// Makes a rate no observation in a seed where nothing was submitted. If that is so of every seed, the zeros stay.
+pub(super) fn drop_rates_of_nothing(figures: &mut [(FigureKey, Vec<f64>)]) {
+    let mut asking = BTreeMap::<_, BTreeSet<usize>>::new();
+    for (key, counts) in
+        figures.iter().filter(|(key, _)| matches!(key.metric, Metric::PodsSubmitted | Metric::PvcsSubmitted))
+    {
+        asking.entry(key.team.clone()).or_default().extend((0..counts.len()).filter(|&seed| counts[seed] > 0.0));
+    }
+    for (key, rates) in figures.iter_mut().filter(|(key, _)| key.metric.is_rate()) {
+        if let Some(seeds) = asking.get(&key.team).filter(|seeds| !seeds.is_empty()) {
+            (0..rates.len()).filter(|seed| !seeds.contains(seed)).for_each(|seed| rates[seed] = f64::NAN);
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::btree_map::Entry;
 
 use serde::{Deserialize, Serialize};
 
-use super::figures::{figure_of, runway_of};
+use super::figures::{drop_rates_of_nothing, figure_of, runway_of};
 use super::outline::Sketch;
 use super::{Band, Course, Denial, Variant};
 use crate::Name;
@@ -80,8 +80,9 @@ impl Tally {
 
     pub(super) fn finish(self, sketch: &Sketch) -> Variant {
         let seeds = self.seeds;
-        let figures: Vec<_> =
-            self.figures.into_iter().filter_map(|(key, values)| figure_of(key, values, seeds)).collect();
+        let mut values: Vec<_> = self.figures.into_iter().collect();
+        drop_rates_of_nothing(&mut values);
+        let figures: Vec<_> = values.into_iter().filter_map(|(key, values)| figure_of(key, values, seeds)).collect();
         let band = |(column, line): (Column, Line)| {
             let band = line.finish(column.gauge, seeds);
             (column, band)

@@ -83,6 +83,7 @@ impl World {
                 self.storage.complete(Arc::make_mut(&mut manifest));
                 validation::claim(&manifest.spec)?;
                 let vetted = self.price_claim(team, manifest, &ClaimStatus::default());
+                self.note_assumed_class(vetted.class);
                 self.claims.vetted[kind] = Some((self.rules.version(), vetted.clone()));
                 vetted
             }
@@ -98,6 +99,18 @@ impl World {
             limit_range::check_claim(range, &spec)?;
         }
         Ok(vetted)
+    }
+
+    /// Where no class is declared or named, storage is plainly not in question, and nothing is said.
+    fn note_assumed_class(&mut self, class: ClassId) {
+        let (class, mut all) = (&self.storage.classes[class], self.storage.classes.values());
+        let which = match class.name.as_str() {
+            _ if class.is_declared || !self.storage.assumes_classes => return,
+            "" if !all.any(|class| class.is_declared) => return,
+            "" => "no class".into(),
+            name => format!("the undeclared class `{name}`"),
+        };
+        self.notes.insert(format!("Claims of {which} are bound at once and use no class's capacity."));
     }
 
     /// Admits a claim, and binds it unless it must wait.
@@ -124,6 +137,7 @@ impl World {
             name: name.clone(),
             owner,
             serial,
+            workload: self.cluster.owners[owner].workload,
             ticket,
             manifest,
             class,

@@ -48,11 +48,11 @@ impl World {
         self.cluster.pods[id].managed || self.cluster.owners[self.cluster.pods[id].owner].restarts
     }
 
-    /// Whether the disruption budgets let a Pod go. They do not guard one that is not ready.
+    /// Whether the disruption budgets let a Pod go. One that is not ready may go while they are whole.
     pub fn may_evict(&mut self, id: PodId) -> bool {
         self.scheduler.budgets.catch_up(&self.cluster, &self.templates);
-        let ready = Some(&self.cluster.pods[id]).filter(|pod| pod.state == PodState::Ready).map(|pod| pod.profile);
-        !self.scheduler.budgets.breaches(ready.into_iter(), &self.cluster, &self.templates).any(|breach| breach)
+        let Pod { state, profile, .. } = self.cluster.pods[id];
+        self.scheduler.budgets.allow((state == PodState::Ready).into(), profile, &self.cluster, &self.templates)
     }
 
     /// Deletes a running Pod against its owner's will. A workload that restarts its Pods asks for it again.
@@ -71,6 +71,9 @@ impl World {
             self.meter.submit(self.cluster.profiles[profile].team, Asked::Pod, 1);
             let restart = self.restarts.insert(Restart { profile, size, ask, detail, refusals: 0 });
             self.after(Time::ZERO, Alarm::Restart, self.tickets, restart);
+        } else if !pod.managed && matches!(pod.state, PodState::Starting | PodState::Ready) {
+            let end = if is_service { life } else { pod.since + life }.min(self.calendar.end);
+            self.meter.cut_short(self.cluster.profiles[profile].team, (end - self.now).max(Time::ZERO), pod.counted);
         }
         self.delete_pod(id);
     }
@@ -117,18 +120,34 @@ impl World {
 
     /// Notes that a placed Pod's node is lost. The Pod is not ready, and keeps its quota.
     pub fn cut_off(&mut self, id: PodId) {
-        self.cluster.pods[id].is_cut_off = true;
         if self.cluster.pods[id].state == PodState::Ready {
             self.set_state(id, PodState::Starting);
+        }
+        self.cluster.pods[id].is_cut_off = true;
+        self.count_cut_off(id, 1);
+    }
+
+    /// Counts a Pod in or out of those on lost nodes, if it is one.
+    #[inline(always)]
+    pub(super) fn count_cut_off(&mut self, id: PodId, change: i32) {
+        if let Pod { is_cut_off: true, state, profile, owner, managed, .. } = self.cluster.pods[id] {
+            self.meter.cut_off(self.cluster.profiles[profile].team, change * i32::from(state.is_active()));
+            if managed {
+                let tally = &mut self.cluster.owners[owner].tally;
+                let count = if state.is_active() { &mut tally.cut_off } else { &mut tally.abandoned };
+                *count = count.wrapping_add_signed(change);
+                self.stir(owner);
+            }
         }
     }
 
     /// Notes that a Pod's node is back. One that was deleted meanwhile goes, and any other starts over.
     pub fn reconnect(&mut self, id: PodId) {
-        let pod = &mut self.cluster.pods[id];
-        if !pod.state.is_active() {
+        if !self.cluster.pods[id].state.is_active() {
             return self.remove_pod(id, "deleted");
         }
+        self.count_cut_off(id, -1);
+        let pod = &mut self.cluster.pods[id];
         (pod.is_cut_off, pod.since) = (false, self.now);
         let (runs, ticket, owner, managed) = (pod.runs(), pod.ticket, pod.owner, pod.managed);
         self.after(runs, Alarm::PodEnds, ticket, id);

@@ -45,21 +45,29 @@ impl World {
 
     #[cold]
     fn write_entry(&mut self, what: &'static str, subject: Subject) {
-        let (team, owner, kind, name, node, message) = match subject {
+        let (team, workload, kind, name, node, message) = match subject {
             Subject::Pod(pod) => {
                 let message = if what == "waiting" { self.why_waiting(pod) } else { String::new() };
                 let (team, owner) = (self.cluster.profile_of(pod).team, self.cluster.pods[pod].owner);
-                (team, owner, "Pod", self.cluster.pod_name(pod), self.cluster.pods[pod].node, message)
+                (
+                    team,
+                    self.cluster.owners[owner].workload,
+                    "Pod",
+                    self.cluster.pod_name(pod),
+                    self.cluster.pods[pod].node,
+                    message,
+                )
             }
             Subject::Claim(id) => {
                 let claim = &self.storage.claims[id];
-                (claim.team, claim.owner, "PersistentVolumeClaim", self.claim_name(id), None, String::new())
+                (claim.team, claim.workload, "PersistentVolumeClaim", self.claim_name(id), None, String::new())
             }
-            Subject::Request { team, owner, kind, name, message } => (team, owner, kind, name, None, message),
+            Subject::Request { team, owner, kind, name, message } => {
+                (team, self.cluster.owners[owner].workload, kind, name, None, message)
+            }
         };
         let cluster = &self.cluster;
-        let (team, workload) =
-            (cluster.teams[team].name.clone(), cluster.workloads[cluster.owners[owner].workload].clone());
+        let (team, workload) = (cluster.teams[team].name.clone(), cluster.workloads[workload].clone());
         let node = node.map(|node| cluster.nodes[node].name.clone()).unwrap_or_default();
         let event = Event { time: self.now, what, kind: kind.into(), team, workload, name, node, message };
         self.journal.get_or_insert_default().push(event);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Alarm, Subject, World};
 use crate::Time;
-use crate::cluster::{Cause, NodeId, Pod, PodId, PodState};
+use crate::cluster::{Cause, NodeId, NodeState, Pod, PodId, PodState};
 use crate::metrics::{Asked, Metric};
 use crate::scheduler::{Among, Preemption, Wish};
 use crate::storage::Obstacle;
@@ -249,9 +249,9 @@ impl World {
             return self.place(id, node);
         }
         let others = self.scheduler.pods_on(&self.cluster, kept);
-        if !self.cluster.nodes.rooms[kept].open
-            || others.iter().all(|&other| self.cluster.pods[other].state != PodState::Terminating)
-        {
+        let (node, spec) = (&self.cluster.nodes[kept], &self.cluster.profile_of(id).pod.spec);
+        let is_closed = node.state != NodeState::Ready || (node.cordoned && !spec.tolerates_cordon());
+        if is_closed || others.iter().all(|&other| self.cluster.pods[other].state != PodState::Terminating) {
             self.stop_waiting(id);
             self.schedule(id, Among::All);
         }

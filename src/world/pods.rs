@@ -116,6 +116,8 @@ impl World {
     pub fn launch(&mut self, pod: PodId) {
         if self.cluster.profile_of(pod).has_conditions {
             self.attach_claims(pod);
+            // The making of its own claims may have placed it already.
+            return self.reconsider(pod);
         }
         self.schedule(pod, Among::All);
     }
@@ -158,7 +160,9 @@ impl World {
     pub fn terminate(&mut self, id: PodId, takes: Time) {
         let Pod { profile, node, ticket, .. } = self.cluster.pods[id];
         node.into_iter().for_each(|node| self.scheduler.note_terminating(profile, node));
+        self.count_cut_off(id, -1);
         self.set_state(id, PodState::Terminating);
+        self.count_cut_off(id, 1);
         let takes = if self.cluster.pods[id].is_cut_off { self.until_uncounted(profile) } else { takes };
         self.after(takes, Alarm::PodGone, ticket, id);
         self.log("terminating", Subject::Pod(id));
@@ -176,8 +180,10 @@ impl World {
                 Subject::Pod(id),
             );
             self.give_up_waiting(id);
+            self.count_cut_off(id, -1);
             self.unload(id);
             self.set_state(id, PodState::Finished(phase));
+            self.count_cut_off(id, 1);
             self.book_finished(id, 1);
         }
     }
@@ -186,6 +192,7 @@ impl World {
     pub fn remove_pod(&mut self, id: PodId, what: &'static str) {
         self.log(what, Subject::Pod(id));
         self.give_up_waiting(id);
+        self.count_cut_off(id, -1);
         self.unload(id);
         let pod = self.cluster.pods.remove(id);
         self.cluster.profiles[pod.profile].ready -= u32::from(pod.state == PodState::Ready);

@@ -75,7 +75,7 @@ impl World {
     /// What a team may request of each resource by its own quotas: the tightest unscoped, or else the scoped ones together.
     fn allowances(&mut self, team: TeamId) -> Vec<(ResourceId, f64)> {
         let mut limits = std::collections::BTreeMap::<ResourceId, (Option<f64>, f64)>::new();
-        for (_, quota) in self.ledger.quotas_of(team).filter(|(_, quota)| quota.teams.len() == 1) {
+        for (_, quota) in self.ledger.quotas_of(team).filter(|(_, quota)| !quota.is_shared) {
             for line in quota.lines.iter().map(|&line| &self.ledger.lines[line]) {
                 let Some(resource) =
                     requested_resource(&line.key).map(|name| self.cluster.resources.intern(&name.into()))

@@ -30,7 +30,7 @@ fn failed_pods_are_replaced_after_10_20_and_40_seconds_up_to_the_backoff_limit()
 #[test]
 fn a_pod_that_restarts_on_failure_holds_its_room_between_tries() {
     let story = story(&[job("backoffLimit: 2").replace("Never", "OnFailure")], "1h", "run_time: 100, failure_rate: 1");
-    assert_eq!((story.times("admitted"), story.times("failed")), (vec![0.0], vec![330.0]));
+    assert_eq!((story.times("admitted"), story.times("failed")), (vec![0.0], vec![230.0]));
     assert_eq!(story.figure("jobs_failed", ""), 1.0);
 }
 
@@ -117,4 +117,15 @@ fn kept_jobs_fill_a_quota_on_their_count() {
 #[test]
 fn a_job_with_no_run_time_is_refused() {
     Sandbox::with(&scenario(&[job("completions: 1")], "duration: 1h")).refuses("run scenario.yaml", "run_time");
+}
+
+#[test]
+fn init_guesses_a_run_time_and_a_listed_file_can_be_given_its_namespace() {
+    let sandbox = crate::support::Sandbox::holding(&[job("completions: 1")]);
+    sandbox.ends(0, "init --from objects.yaml --out guessed.yaml");
+    assert!(sandbox.read("guessed.yaml").contains("default/Job/j: {run_time: 10m}    # a guess"));
+    let manifests = "manifests: [{file: objects.yaml, namespace: web}]";
+    sandbox.write("web.yaml", format!("{{{manifests}, duration: 1h, controllers: {{web/Job/j: {{run_time: 1m}}}}}}"));
+    sandbox.ends(0, "run web.yaml --out out");
+    assert_eq!(crate::support::number(&sandbox.row("out/summary.csv", "team=web metric=pods_scheduled"), "mean"), 1.0);
 }

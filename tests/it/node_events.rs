@@ -1,6 +1,6 @@
 //! Nodes that are added, drained, upgraded, lost and reclaimed. Each answer is worked out from Kubernetes' timings.
 
-use crate::objects::{CLAIM_OF_10_GI, Story, quota, replicated, requesting, scenario};
+use crate::objects::{CLAIM_OF_10_GI, Story, pod, quota, replicated, requesting, scenario};
 
 const NODES: &str = "cpu: 4, memory: 16Gi";
 
@@ -138,4 +138,86 @@ fn a_workload_that_restarts_begins_its_evicted_pod_again() {
     let (dropped, restarted) = (run("drop"), run("restart"));
     assert_eq!((dropped.times("ended"), restarted.times("ended")), (vec![930.0], vec![930.0, 4600.0]));
     assert_eq!((restarted.figure("pod_hours_lost", ""), restarted.figure("recovery_max", "")), (0.25, 100.0));
+}
+
+fn on_nodes(objects: &[String], count: u32, more: &str, timeline: &str) -> Story {
+    let nodes = format!("nodes: {{p: {{count: {count}, {NODES}, {more}}}}}");
+    Story::of(&scenario(objects, &format!("duration: 10h, {nodes}, timeline: [{timeline}]")))
+}
+
+#[test]
+fn time_on_a_failed_node_is_short_and_unserved() {
+    let story = on_nodes(&[service("Deployment", "replicas: 1")], 1, "", "{at: 1h, fail: {for: 3m}}");
+    assert_eq!((story.figure("replica_hours_short", "node_loss"), story.figure("served_share", "")), (0.05, 0.995));
+}
+
+#[test]
+fn a_bare_pod_that_is_evicted_is_unserved_for_the_rest_of_its_life() {
+    let bare = pod("a", &format!("terminationGracePeriodSeconds: 0, {}", requesting("cpu: 1")));
+    let story = on_nodes(&[bare], 1, "", "{at: 4h, drain: {}}");
+    assert_eq!((story.figure("unserved_rate", ""), story.figure("served_share", "")), (1.0, 0.4));
+}
+
+#[test]
+fn upgrades_that_overlap_each_other_or_reclaims_keep_the_pool_s_size() {
+    let spot = "spot: {lifetime: 1h, notice: 0, replace: 0}";
+    for (more, timeline) in [("", "{at: 10m, upgrade: {}}, {at: 11m, upgrade: {}}"), (spot, "{at: 1h, upgrade: {}}")] {
+        let story = on_nodes(&[service("Deployment", "replicas: 1")], 30, more, timeline);
+        assert_eq!(node_times(&story, "added").len(), node_times(&story, "removed").len(), "{timeline}");
+    }
+}
+
+#[test]
+fn no_node_comes_in_a_lost_zone() {
+    let more = "zones: [a], spot: {lifetime: 1h}";
+    let story = on_nodes(&[service("Deployment", "replicas: 1")], 1, more, "{at: 1, lose_zone: {zone: a, for: 9h}}");
+    assert_eq!(node_times(&story, "added")[0], 32_401.0);
+}
+
+#[test]
+fn a_deleted_node_frees_its_pods_and_is_not_repaired() {
+    let gone = "{at: 30m, delete: [{apiVersion: v1, kind: Node, metadata: {name: p-0}}]}";
+    let timeline = format!("{{at: 10m, fail: {{node: p-0, for: 1h}}}}, {gone}");
+    let story = on_nodes(&[service("StatefulSet", "replicas: 2")], 2, "", &timeline);
+    assert_eq!((node_times(&story, "repaired"), story.times("scheduled").pop()), (vec![], Some(1800.0)));
+}
+
+#[test]
+fn the_last_of_two_cordons_decides() {
+    let timeline = "{at: 10m, cordon: {for: 1h}}, {at: 1h, drain: {for: 1h}}";
+    let story = on_nodes(&[service("Deployment", "replicas: 1")], 1, "", timeline);
+    assert_eq!(node_times(&story, "uncordoned"), [7200.0]);
+}
+
+#[test]
+fn a_budget_that_is_not_met_guards_pods_that_are_still_starting() {
+    let objects = [service("Deployment", "replicas: 2, minReadySeconds: 600"), budget("minAvailable: 2")];
+    assert_eq!(on_nodes(&objects, 1, "", "{at: 5m, drain: {}}").times("displaced"), [0.0; 0]);
+}
+
+#[test]
+fn a_daemon_preempts_on_a_cordoned_node_and_waits_for_its_last_victim() {
+    let bare = |name, grace| pod(name, &format!("terminationGracePeriodSeconds: {grace}, {}", requesting("cpu: 2")));
+    let urgent = format!("priorityClassName: system-node-critical, {}", requesting("cpu: 3"));
+    let daemons = replicated("DaemonSet", "d", "minReadySeconds: 0", &urgent);
+    let timeline = format!("{{at: 5m, cordon: {{}}}}, {{at: 10m, apply: [{daemons}]}}");
+    let story = on_nodes(&[bare("a", 30), bare("b", 600), bare("c", 30)], 1, "", &timeline);
+    assert_eq!(story.times("scheduled"), [0.0, 0.0, 1200.0]);
+}
+
+#[test]
+fn a_pod_with_an_ephemeral_volume_takes_its_room_once_and_its_claim_goes_with_it() {
+    let volume = "volumes: [{name: v, ephemeral: {volumeClaimTemplate:
+        {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]";
+    let set = replicated("Deployment", "s", "replicas: 2", &format!("{volume}, {}", requesting("cpu: 2")));
+    let story = on_nodes(&[set], 1, "", "{at: 1h, drain: {for: 1h}}");
+    assert_eq!(story.times("scheduled"), [0.0, 0.0, 7200.0, 7200.0]);
+    assert_eq!(story.all("ended", "PersistentVolumeClaim").count(), 2);
+}
+
+#[test]
+fn a_deleted_namespace_takes_its_stateful_sets_claims() {
+    let gone = "{at: 1h, delete: [{apiVersion: v1, kind: Namespace, metadata: {name: default}}]}";
+    let story = on_nodes(&[service("StatefulSet", &format!("replicas: 2, {CLAIM_OF_10_GI}"))], 1, "", gone);
+    assert_eq!(story.all("ended", "PersistentVolumeClaim").count(), 2);
 }

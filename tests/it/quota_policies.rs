@@ -83,3 +83,24 @@ fn a_shared_quota_holds_its_teams_together_and_each_keeps_its_own() {
     // The shares are 3/4, 1/2 and 1.
     assert_eq!((story.figure("served_share", ""), story.figure("fairness", "")), (0.75, 0.931034));
 }
+
+#[test]
+fn with_no_floor_an_idle_team_keeps_what_it_began_with_and_a_second_policy_hides_no_refusal() {
+    let story = Story::of(&format!(
+        "{{duration: 6h, resolution: 1h, {NODES}, teams: {{a: {{quota: {{cpu: 500m, memory: 1Ti}}}}}},
+          workloads: {{a: {{team: a, arrivals: {{at: 0}}, pod: {{cpu: 1, memory: 1Gi}}, duration: 2h, on_denied: retry}}}},
+          policies: {{m: {{elastic: {{ceiling: {{memory: 1Ti}}}}}}, p: {{elastic: {{ceiling: {{cpu: 20}}}}}}}}}}"
+    ));
+    let quota = cpu_quota(&story, "a");
+    assert_eq!((quota[0], quota[5]), (1.25, 0.5));
+}
+
+#[test]
+fn a_manifest_undoes_a_raise_each_time_that_it_is_applied() {
+    let low = crate::objects::quota("cpu: 2");
+    let story = Story::of(&format!(
+        "{{duration: 4h, resolution: 1h, manifests: [{low}], timeline:
+          [{{at: 30m, every: 2h, quota: {{team: default, cpu: 9}}}}, {{at: 90m, every: 2h, apply: [{low}]}}]}}"
+    ));
+    assert_eq!(cpu_quota(&story, "default"), [9.0, 2.0, 9.0, 2.0]);
+}

@@ -22,8 +22,9 @@ ids! {
 #[derive(Clone, Debug)]
 pub(crate) struct Quota {
     pub name: Name,
-    /// One team, unless several share the quota.
     pub teams: Vec<TeamId>,
+    /// Whether it is one of `shared_quotas`, and so no team's own ResourceQuota.
+    pub is_shared: bool,
     pub scopes: Vec<ScopeRequirement>,
     /// In the order of their keys.
     pub lines: Vec<LineId>,
@@ -172,8 +173,9 @@ impl Ledger {
     }
 
     /// Adds a quota with no keys yet.
-    pub fn add_quota(&mut self, name: Name, teams: Vec<TeamId>) -> QuotaId {
-        let id = self.quotas.push(Quota { name, teams: teams.clone(), scopes: Vec::new(), lines: Vec::new() });
+    pub fn add_quota(&mut self, name: Name, teams: Vec<TeamId>, is_shared: bool) -> QuotaId {
+        let id =
+            self.quotas.push(Quota { name, teams: teams.clone(), is_shared, scopes: Vec::new(), lines: Vec::new() });
         for team in teams {
             let quotas = &mut self.teams.entry(team).quotas;
             quotas.insert(quotas.partition_point(|&other| self.quotas[other].name <= self.quotas[id].name), id);

@@ -8,6 +8,8 @@ pub(super) use explain::pod_of;
 pub use request::{Request, Response};
 pub use state::{PodReport, QuotaReport, Shortage};
 
+use std::collections::BTreeSet;
+
 use crate::api::{ControlPlane, Outcome, Rejection};
 use crate::manifest::{Body, LimitedResource, Manifest};
 use crate::world::World;
@@ -75,7 +77,20 @@ impl Preview {
         let world = &self.plane.world;
         let no_nodes = (world.is_unbounded && world.cluster.pods.len() > 0)
             .then(|| "No Node was given, so only admission was checked, and not whether the Pods fit.".into());
-        world.notes.iter().cloned().chain(no_nodes).chain(self.plane.unenforced_keys()).collect()
+        let unbound = world.storage.claims.iter().filter(|(_, claim)| claim.binding.is_none());
+        let missing = unbound.map(|(_, claim)| &world.storage.classes[claim.class]).filter(|class| !class.is_declared);
+        let missing = missing.map(|class| match class.name.as_str() {
+            "" => "No default StorageClass was given, so claims that name no class stay unbound.".into(),
+            name => format!("No StorageClass `{name}` was given, so its claims stay unbound."),
+        });
+        world
+            .notes
+            .iter()
+            .cloned()
+            .chain(no_nodes)
+            .chain(missing.collect::<BTreeSet<_>>())
+            .chain(self.plane.unenforced_keys())
+            .collect()
     }
 }
 

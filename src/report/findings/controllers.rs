@@ -31,13 +31,15 @@ fn naming(focus: &Focus, words: &str, metric: Metric, ending: &str) -> Option<St
 /// Replicas that were only starting are no trouble, and are left out.
 fn replicas(focus: &Focus) -> Option<Finding> {
     let short = |cause| focus.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
-    let hours = Some(short("quota") + short("capacity")).filter(|&hours| hours > 0.0)?;
+    let hours = Some(short("quota") + short("capacity") + short("node_loss")).filter(|&hours| hours > 0.0)?;
     let cause = |cause, words: &str| {
         let words = format!("{words} ({})", amount(short(cause) / hours, Unit::Fraction));
         naming(focus, &words, Metric::ReplicaHoursShort, &format!("/{cause}"))
     };
     let finding = Tone::Trouble.says(format!("Workloads ran {} short.", counted(hours, "replica-hour")));
-    Some(finding.and(cause("quota", "Refused at admission")).and(cause("capacity", "Waiting for a node")))
+    let causes =
+        [("quota", "Refused at admission"), ("capacity", "Waiting for a node"), ("node_loss", "On a failed node")];
+    Some(causes.into_iter().fold(finding, |finding, (name, words)| finding.and(cause(name, words))))
 }
 
 fn rollouts(focus: &Focus) -> Option<Finding> {
@@ -49,8 +51,9 @@ fn rollouts(focus: &Focus) -> Option<Finding> {
     let lacks = focus.teams.iter().flat_map(|team| team.figures.of(Metric::RolloutQuotaShort));
     let lacks = listed(lacks.map(|it| format!("{} ({})", amount(it.statistics.mean, it.key.unit()), it.key.resource)));
     let least = focus.cluster.mean(Metric::RolloutAvailability, "").filter(|&least| least < 1.0);
+    let outcomes = [(stalled, "stalled"), (slow, "slowed")].into_iter().filter(|&(count, _)| count > 0.0);
     let finding = Tone::Trouble
-        .says(format!("{} stalled, and {} slowed.", counted(stalled, "rollout"), amount(slow, Unit::Count)))
+        .says(format!("{}.", listed(outcomes.map(|(count, how)| format!("{} {how}", counted(count, "rollout"))))))
         .and(naming(focus, "Stalled", Metric::RolloutsStalled, ""))
         .and(naming(focus, "Slowed", Metric::RolloutsSlow, ""))
         .and((!lacks.is_empty()).then(|| format!("For the next Pod, quota fell short by {lacks}.")))

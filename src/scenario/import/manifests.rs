@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
 
@@ -10,29 +11,44 @@ use crate::error::nearest;
 use crate::input::Node;
 use crate::manifest::{Body, Manifest};
 use crate::scenario::files::{Files, missing};
-use crate::{Error, Place, Result};
+use crate::{Error, Name, Place, Result};
 
 pub(in crate::scenario) fn read(items: &[Node], files: &Files) -> Result<Vec<Manifest>> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     // A pattern may well match the scenario itself, and two patterns the same file.
-    let mut seen: BTreeSet<PathBuf> = files.read_as::<Node>().iter().map(|path| real(path)).collect();
+    let mut seen: BTreeSet<_> = files.read_as::<Node>().iter().map(|path| (real(path), None)).collect();
     let mut manifests = Vec::new();
     for item in items {
-        if item.is_map() {
-            manifests.push(Manifest::from_value(item.place().clone(), item.to_json())?);
-            continue;
-        }
-        for path in paths(item)?.iter().filter(|path| seen.insert(real(path))) {
+        let (item, namespace) = match item.child("file") {
+            Some(file) => (file, item.fields(&["file", "namespace"])?.get::<Name>("namespace")?),
+            None if item.is_map() => {
+                manifests.push(Manifest::from_value(item.place().clone(), item.to_json())?);
+                continue;
+            }
+            None => (item, None),
+        };
+        for path in paths(item)?.iter().filter(|path| seen.insert((real(path), namespace.clone()))) {
             let objects = files.read(path, String::new(), Manifest::read_all)?;
             // Among a folder's files an empty one is usual, as Helm writes them.
             if objects.is_empty() && *path == item.path()? {
                 return Err(Place::file(path).error("there are no objects in it").remedy("export it again"));
             }
-            manifests.extend_from_slice(&objects);
+            manifests.extend(objects.iter().map(|manifest| within(manifest, namespace.as_ref())));
         }
     }
     manifests.iter().try_for_each(check_kind)?;
     Ok(manifests)
+}
+
+/// As `kubectl apply -n` would place it, except that an object which names its namespace keeps it.
+fn within(manifest: &Manifest, namespace: Option<&Name>) -> Manifest {
+    let lacks_one =
+        |_: &_| manifest.object.metadata.namespace.is_empty() && super::team_of(manifest) == Some("default");
+    let (namespace, mut manifest) = (namespace.filter(lacks_one), manifest.clone());
+    if let Some(namespace) = namespace {
+        Arc::make_mut(&mut manifest.object).metadata.namespace.clone_from(namespace);
+    }
+    manifest
 }
 
 /// A misspelt built-in kind would pass for a custom one, and be left out of the cluster.

@@ -44,6 +44,10 @@ impl Knob {
                 let remedy = "vary a key of a team's quota, the count of a pool, or the capacity of a storage class";
                 vary.place.error(format!("`{path}` cannot be sized")).remedy(remedy)
             })?;
+            if matches!(&kind, Kind::Quota { team, .. } if plan.policies.iter().any(|it| it.teams.contains(team))) {
+                let remedy = "take the team out of the policy, or compare the policy's settings with --sweep";
+                return Err(vary.place.error(format!("a policy sets the quota of `{path}`")).remedy(remedy));
+            }
             let in_bytes = kind == Kind::Storage || Unit::of_resource(&path) == Unit::Gibibytes;
             if in_bytes && vary.grid.is_whole && vary.grid.high.ceil() < 1_000_000 {
                 return Err(vary.place.error("the range needs its unit").remedy("write it as 1Gi..512Gi"));

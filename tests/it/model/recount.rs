@@ -105,7 +105,10 @@ impl<'a> Recount<'a> {
                 (Metric::PvcsDenied, Some(count(|it| !it.is_pod && it.refusals > 0))),
                 (Metric::DeniedAttempts, Some(own.iter().map(|it| f64::from(it.refusals)).sum())),
                 (Metric::DenialRate, Some(count(|it| it.refusals > 0) / own.len().max(1) as f64)),
-                (Metric::UnservedRate, Some(count(|it| it.served.is_none()) / own.len().max(1) as f64)),
+                (
+                    Metric::UnservedRate,
+                    Some(count(|it| it.served.is_none() || it.was_preempted) / own.len().max(1) as f64),
+                ),
                 (Metric::PodsPreempted, Some(0.0)),
                 (Metric::LostWork, Some(0.0)),
                 (Metric::WaitMean, mean(&pod_waits)),

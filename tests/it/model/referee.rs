@@ -41,6 +41,7 @@ impl<'a> Referee<'a> {
                 counted: arrival.counted && arrival.time >= case.warmup,
                 stage: Stage::Unasked,
                 refusals: 0,
+                was_preempted: false,
                 turn: None,
                 served: None,
                 waited_until: None,
@@ -196,6 +197,7 @@ impl<'a> Referee<'a> {
                 object.due = if is_own_claim { Time::NEVER } else { now + object.runs };
             }
             "preempted" => {
+                object.was_preempted = true;
                 self.recount.note_preempted(object, now);
                 self.victims.push((index, node.unwrap()));
             }

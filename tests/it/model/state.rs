@@ -31,6 +31,7 @@ pub struct Object {
     pub counted: bool,
     pub stage: Stage,
     pub refusals: u32,
+    pub was_preempted: bool,
     /// Its place in the order of admission.
     pub turn: Option<usize>,
     /// When it was placed or bound.
