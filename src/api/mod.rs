@@ -64,7 +64,7 @@ impl ControlPlane {
     fn settle(&mut self) {
         while !self.world.calendar.frees_more_at(self.world.now()) {
             self.world.settle();
-            if !Controllers::have_news(&self.world) {
+            if !Controllers::have_news(&self.world) || self.world.is_overrun() {
                 return;
             }
             self.controllers.step(&mut self.world);

@@ -30,7 +30,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
             let is_operation = request.manifest().is_none();
             // An export alone is reported as it stands.
             if is_operation || (position + 1 == file.len() && !file.iter().all(Request::is_export)) {
-                preview.settle();
+                preview.settle()?;
             }
             (answered, refusals) = (answered + 1, refusals + usize::from(response.is_refusal()));
             if answered == total {

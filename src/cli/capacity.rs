@@ -33,7 +33,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
         }
     }
     if !files.iter().flatten().all(Request::is_export) {
-        preview.settle();
+        preview.settle()?;
     }
     let capacity = preview.capacity(pod)?;
     match arguments.cluster.output {

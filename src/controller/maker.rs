@@ -143,6 +143,7 @@ impl Maker {
             order.run.map_or((Life::Until(Time::NEVER), false), |(runs, fails)| (Life::Runs(runs), fails));
         let ask =
             Ask { serial: order.serial.unwrap_or(self.next_serial), life, fails, managed: true, ..self.ask(world) };
+        world.budget.spend(2);
         let pod = world.create_pod(template, Size::AS_TEMPLATE, &ask, order.detail)?;
         self.next_serial = self.next_serial.wrapping_add(1);
         if let Some(first) = self.wants.front_mut() {
@@ -165,6 +166,9 @@ impl Maker {
     ) -> u32 {
         self.want(world, count);
         for made in 0..count {
+            if world.is_overrun() {
+                return made;
+            }
             if let Err(denial) = self.create(world, self.template, order(made)) {
                 let batch_end = count.min((made + 2).next_power_of_two() - 1);
                 self.note_refusal(world, denial, batch_end - made + stirs.saturating_sub(1));

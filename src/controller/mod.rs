@@ -143,6 +143,7 @@ impl Controllers {
             }
         }
         let Some(owner) = world.stirred.pop_front() else { return };
+        world.budget.spend(2);
         let stirs = std::mem::take(&mut world.cluster.owners[owner].stirs);
         match *self.slots.entry(owner) {
             Slot::Under(parent) => self.sync(world, parent, owner, stirs),

@@ -40,6 +40,7 @@ impl ReplicaSet {
 /// Deletes the Pods that are missed least: those with no node, then the unready, then those that share a node,
 /// then the newest.
 pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
+    world.budget.spend(world.cluster.owners[maker.owner].pods.len() / 8);
     let pods = &world.cluster.pods;
     let mut ranked: Vec<_> =
         maker.active(world).rev().enumerate().map(|(age, pod)| (pods[pod].node, age, pod, 0)).collect();

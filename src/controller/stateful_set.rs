@@ -71,6 +71,7 @@ impl StatefulSet {
         let all = world.cluster.owners[self.maker.owner].pods.iter();
         let mut pods: BTreeMap<u32, PodId> = all.map(|&pod| (world.cluster.pods[pod].serial, pod)).collect();
         self.ordinals.extend(pods.keys());
+        world.budget.spend(pods.len() / 2);
         // A finished Pod is deleted, and then made again.
         pods.retain(|_, &mut pod| {
             let is_finished = world.cluster.pods[pod].state.has_ended();
@@ -114,6 +115,7 @@ impl StatefulSet {
     /// Goes through the ordinals in batches of 1, 2, 4 and so on, and stops after a batch with a refusal.
     fn create_missing(&mut self, world: &mut World, missing: &[u32], stirs: u32) -> bool {
         self.maker.want(world, missing.len() as u32);
+        world.budget.spend(missing.len() / 8);
         let start = self.range().start;
         for batch in missing.chunk_by(|one, other| (one - start + 1).ilog2() == (other - start + 1).ilog2()) {
             if !batch.iter().fold(true, |all_made, &ordinal| self.create(world, ordinal) & all_made) {
@@ -128,6 +130,10 @@ impl StatefulSet {
 
     /// Makes the claims that an ordinal lacks, all of them even if one is refused, and then its Pod.
     fn create(&mut self, world: &mut World, ordinal: u32) -> bool {
+        world.budget.spend(4 * self.claims.len());
+        if world.is_overrun() {
+            return false;
+        }
         self.ordinals.insert(ordinal);
         for (prefix, kind) in &self.claims {
             let (team, name) = (self.maker.team, format_smolstr!("{prefix}-{ordinal}"));

@@ -107,13 +107,10 @@ impl<'a> Demand<'a> {
         Self { orders, retrying: Slab::default() }
     }
 
-    pub fn retrying(&self) -> usize {
-        self.retrying.len()
-    }
-
     #[inline(always)]
     pub fn arrive(&mut self, world: &mut World, order: usize, arrival: &Arrival) {
         let item = &self.orders[order].items[arrival.blueprint as usize];
+        world.budget.grant_for_request();
         if arrival.counted {
             let parts = [
                 (item.pod.is_some(), Asked::Pod),
@@ -142,6 +139,7 @@ impl<'a> Demand<'a> {
     /// Makes a refused request again, unless its time is up.
     pub fn retry(&mut self, world: &mut World, id: RequestId) {
         let mut request = self.retrying.remove(id);
+        world.budget.retrying -= 1;
         let item = self.item(&request);
         world.meter.hold_back(item.team, -i64::from(item.pod.is_some()));
         if world.now() >= self.last_chance(&request) {
@@ -214,6 +212,7 @@ impl<'a> Demand<'a> {
             Time::from_seconds_f64(request.delay.seconds() * retry.factor).min(retry.max_delay).max(retry.delay);
         world.meter.hold_back(item.team, item.pod.is_some().into());
         let delay = request.delay.min(self.last_chance(&request) - now).max(Time::ZERO);
+        world.budget.retrying += 1;
         world.after(delay, Alarm::RetryRequest, request.arrival.serial, self.retrying.insert(request));
     }
 

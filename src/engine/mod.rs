@@ -12,6 +12,7 @@ use crate::Result;
 use crate::api::ControlPlane;
 use crate::metrics::{Event, Measurements};
 use crate::plan::Plan;
+pub use crate::world::Limits;
 pub use capacity::{Bound, Capacity};
 use demand::Order;
 pub use preview::{PodReport, Preview, QuotaReport, Request, Response, Shortage};
@@ -32,6 +33,12 @@ impl Simulation {
         let mut start = setup::build(&plan)?;
         let orders = plan.workloads.iter().map(|workload| Order::new(workload, &mut start)).collect::<Result<_>>()?;
         Ok(Self { plan, start, orders })
+    }
+
+    /// The same, with other limits than [`Limits::USUAL`].
+    pub fn within(mut self, limits: Limits) -> Self {
+        self.start.world.budget.limits = limits;
+        self
     }
 
     /// What it simulates.

@@ -19,10 +19,7 @@ use crate::plan::Plan;
 use crate::random::Stream;
 use crate::workload::Arrival;
 use crate::world::Alarm;
-use crate::{Error, Result, Time};
-
-/// The most Pods, claims and refused requests that a run holds at once.
-const MOST_LIVE: usize = 10_000_000;
+use crate::{Result, Time};
 
 const CUT_WHILE_WAITING: &str = "The run ends with the last arrival, while Pods still wait. They count as unserved, \
     and their waits stop there; set a longer `duration` to see them through.";
@@ -44,6 +41,7 @@ impl<'a, 'b> Run<'a, 'b> {
         let mut plane = simulation.start.clone();
         plane.world.scheduler.random = Stream::new(seed, &["scheduler"]);
         plane.controllers.seed = seed;
+        plane.world.renew_budget();
         plane.world.journal = on_event.is_some().then(Vec::new);
         let (plan, world) = (&simulation.plan, &mut plane.world);
         let (timeline, fleet) = (Timeline::new(plan, seed, world), Fleet::new(plan, seed, world));
@@ -95,8 +93,7 @@ impl<'a, 'b> Run<'a, 'b> {
         for manifest in self.plan.objects.iter().filter(|manifest| !setup::is_given(manifest)) {
             apply(&mut self.plane, manifest)?;
         }
-        self.plane.react();
-        Ok(())
+        self.conclude()
     }
 
     /// Takes the workloads' arrivals in order of time. They never enter the calendar.
@@ -155,11 +152,7 @@ impl<'a, 'b> Run<'a, 'b> {
     fn conclude(&mut self) -> Result<()> {
         self.plane.react();
         self.tell();
-        let world = &self.plane.world;
-        if world.cluster.pods.len() + world.storage.claims.len() + self.demand.retrying() > MOST_LIVE {
-            return Err(too_many(world.now()));
-        }
-        Ok(())
+        self.plane.world.check_budget()
     }
 
     #[inline]
@@ -193,10 +186,4 @@ impl<'a, 'b> Run<'a, 'b> {
             }
         }
     }
-}
-
-#[cold]
-fn too_many(now: Time) -> Error {
-    Error::new(format!("after {now} the run holds more than {MOST_LIVE} Pods, claims and waiting requests at once"))
-        .remedy("lower the demand, shorten the run, or give retries a time to give up")
 }

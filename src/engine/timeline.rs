@@ -50,6 +50,7 @@ impl<'a> Timeline<'a> {
 
     pub fn fire(&mut self, id: StepId, plane: &mut ControlPlane, fleet: &mut Fleet) -> Result<()> {
         let step = &self.steps[id.index()];
+        plane.world.budget.spend(16);
         let found =
             carry_out(&step.action, plane, fleet, &mut self.streams[id][1]).map_err(|error| error.at(&step.place))?;
         if !found {

@@ -91,6 +91,7 @@ impl<'a> Fleet<'a> {
     /// Does something to the nodes that `choice` picks with `random`. False if it picks none.
     pub fn act(&mut self, world: &mut World, choice: &NodeChoice, action: NodeAction, random: &mut Stream) -> bool {
         let nodes = self.choose(world, choice, random);
+        world.budget.spend(self.slots.len() / 8 + nodes.len());
         if let (NodeAction::Fail(span), NodeChoice { zone: Some(zone), pool: None, node: None, count: None }) =
             (action, choice)
         {

@@ -13,7 +13,9 @@ use crate::{Error, Place, Result};
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// The most text that is held at once: a scenario, one document, or one line of a log.
 pub(super) const MOST_HELD: u64 = 256 << 20;
-/// Past [`MOST_HELD`], how many times its size a file can unpack to. Logs reach about 30, and gzip itself 1,030.
+/// What gzip may unpack to, however small it is.
+const ALWAYS_UNPACKED: u64 = 32 << 20;
+/// Past that, how many times its size a file can unpack to. Logs reach about 30, and gzip itself 1,030.
 const MOST_RATIO: u64 = 500;
 /// How much of a file is looked at to see what it is.
 const HEAD_BYTES: u64 = 1 << 16;
@@ -93,7 +95,7 @@ impl<R: BufRead> Read for Unpacked<R> {
         let length = self.decoder.read(buffer)?;
         self.length += length as u64;
         let packed = u64::MAX - self.decoder.get_ref().limit();
-        if self.length > MOST_HELD.max(packed.saturating_mul(MOST_RATIO)) {
+        if self.length > ALWAYS_UNPACKED.max(packed.saturating_mul(MOST_RATIO)) {
             return Err(io::Error::other(format!("it unpacks to over {MOST_RATIO} times its size")));
         }
         Ok(length)

@@ -3,6 +3,7 @@
 //! Everything that changes a cluster goes through here, whether it comes from a workload, a controller or a
 //! manifest. So the quotas, the scheduler and the meter never disagree, and `run` and `apply` share one model.
 
+mod budget;
 mod calendar;
 mod claims;
 mod eviction;
@@ -18,6 +19,7 @@ use std::collections::VecDeque;
 
 use indexmap::IndexSet;
 
+pub use budget::Limits;
 pub(crate) use calendar::{Alarm, Calendar, Timer};
 pub(crate) use claims::ClaimKindId;
 pub(crate) use journal::Subject;
@@ -34,6 +36,7 @@ use crate::scheduler::Scheduler;
 use crate::size::Size;
 use crate::storage::Storage;
 use crate::workload::Life;
+use budget::Budget;
 use claims::Claims;
 use eviction::{Restart, RestartId};
 use nodes::Price;
@@ -64,6 +67,7 @@ pub(crate) struct World {
     pub scheduler: Scheduler,
     pub meter: Meter,
     pub calendar: Calendar,
+    pub budget: Budget,
     claims: Claims,
     restarts: Slab<RestartId, Restart>,
     prices: Table<PoolId, Option<Price>>,
@@ -95,6 +99,7 @@ impl World {
             scheduler: Scheduler::new(packs),
             meter: Meter::default(),
             calendar: Calendar::default(),
+            budget: Budget::default(),
             claims: Claims::default(),
             restarts: Slab::default(),
             prices: Table::default(),
@@ -172,6 +177,7 @@ impl World {
     #[inline(always)]
     pub fn fire(&mut self, timer: Timer) -> Option<Timer> {
         let (alarm, pod) = (timer.alarm(), timer.id());
+        self.budget.spend(1);
         match alarm {
             Alarm::PodEnds | Alarm::PodExpires | Alarm::PodGone | Alarm::PodReady | Alarm::RetryClaims => {
                 if self.has_pod(pod, timer.ticket()) {

@@ -1,6 +1,8 @@
 //! What holds for every command.
 
-use crate::support::{FIXED, Sandbox, project};
+use std::process::Command;
+
+use crate::support::{FIXED, Sandbox, project, workload};
 
 #[test]
 fn every_command_has_an_example_a_completion_and_a_place_in_the_docs() {
@@ -31,6 +33,49 @@ fn quiet_prints_only_errors_and_nothing_is_coloured() {
     sandbox.write("scenario.yaml", FIXED.replace("web", r#""\e[31mweb""#));
     let loud = sandbox.quotasim(&["run", "scenario.yaml"]);
     assert!((loud.stdout.clone() + &loud.stderr).contains("web") && !(loud.stdout + &loud.stderr).contains('\x1b'));
+}
+
+/// Runs each command that has something to say, as `run` has it.
+fn for_each_command(run: impl Fn(&Sandbox, &mut Command)) {
+    let sandbox = Sandbox::with(&format!("{FIXED}expect: [{{metric: wait_p95, max: 1h}}]"));
+    let quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: idle}, spec: {hard: {pods: 3}}}";
+    sandbox.write("quota.yaml", quota);
+    sandbox.write("web.yaml", workload("Deployment", "replicas: 2"));
+    sandbox.write("trace.csv", "time,namespace,cpu,duration\n0,a,1,1\n");
+    for line in [
+        "init --out new.yaml",
+        "validate scenario.yaml",
+        "run scenario.yaml --shard 0/1 --out shard",
+        "merge shard --out merged",
+        "check scenario.yaml",
+        "size scenario.yaml --vary nodes.general.count=1..2",
+        "apply -f quota.yaml web.yaml",
+        "capacity -f quota.yaml --pod web.yaml",
+        "import trace.csv --out plain.csv",
+    ] {
+        run(&sandbox, Command::new(env!("CARGO_BIN_EXE_quotasim")).args(line.split(' ')));
+    }
+}
+
+#[test]
+fn every_command_can_be_quiet() {
+    for_each_command(|sandbox, command| {
+        let outcome = sandbox.outcome_of(command.arg("--quiet"));
+        assert_eq!((outcome.status, outcome.stdout + &outcome.stderr), (0, String::new()), "{command:?}");
+    });
+}
+
+#[test]
+fn no_command_minds_a_closed_pipe() {
+    let run = |sandbox: &Sandbox, command: &mut Command| {
+        let closed = std::io::pipe().unwrap().1;
+        let outcome = sandbox.outcome_of(command.stdout(closed.try_clone().unwrap()).stderr(closed));
+        assert_eq!(outcome.status, 0, "{command:?}");
+    };
+    for_each_command(run);
+    for arguments in [["completions", "bash"], ["run", "--help"]] {
+        run(&Sandbox::new(), Command::new(env!("CARGO_BIN_EXE_quotasim")).args(arguments));
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod apply;
 mod audit_logs;
+mod bad_inputs;
 mod check;
 mod command_line;
 mod csv_traces;
@@ -9,6 +10,7 @@ mod documents;
 mod import;
 mod init;
 mod jobs;
+mod limits;
 mod model;
 mod node_autoscaler;
 mod node_events;

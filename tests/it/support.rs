@@ -55,8 +55,17 @@ impl Sandbox {
 
     /// Runs the binary in this folder.
     pub fn quotasim(&self, arguments: &[&str]) -> Outcome {
-        let output =
-            Command::new(env!("CARGO_BIN_EXE_quotasim")).args(arguments).current_dir(&self.0).output().unwrap();
+        self.outcome_of(Command::new(env!("CARGO_BIN_EXE_quotasim")).args(arguments))
+    }
+
+    /// Runs a shell script in this folder, in which `$0` is the binary.
+    #[cfg(target_os = "linux")]
+    pub fn in_shell(&self, script: &str) -> Outcome {
+        self.outcome_of(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_quotasim")]))
+    }
+
+    pub fn outcome_of(&self, command: &mut Command) -> Outcome {
+        let output = command.current_dir(&self.0).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Outcome { status: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }
     }
@@ -205,4 +214,15 @@ pub fn timetable(plan: &Plan, seed: u64) -> Vec<String> {
         format!("{}/{name} {} {life}", blueprint.team, arrival.time)
     };
     requests(plan, seed).into_iter().map(line).collect()
+}
+
+/// The manifest of a workload called `w`, whose Pods ask for nothing.
+pub fn workload(kind: &str, spec: &str) -> String {
+    let template = "template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c}]}}";
+    let (group, spec) = match kind {
+        "Job" => ("batch", format!("{spec}, {template}")),
+        "CronJob" => ("batch", format!("{spec}, jobTemplate: {{spec: {{{template}}}}}")),
+        _ => ("apps", format!("{spec}, selector: {{matchLabels: {{a: b}}}}, {template}")),
+    };
+    format!("{{apiVersion: {group}/v1, kind: {kind}, metadata: {{name: w, namespace: idle}}, spec: {{{spec}}}}}")
 }

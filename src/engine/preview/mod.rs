@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use crate::api::{ControlPlane, Outcome, Rejection};
 use crate::manifest::{Body, LimitedResource, Manifest};
-use crate::world::World;
+use crate::world::{Limits, World};
 use crate::{Result, Time};
 
 /// A cluster that settles at once: Pods are ready when placed and gone when deleted, and retries need no wait.
@@ -34,8 +34,15 @@ impl Preview {
         world.storage.assumes_classes = world.is_unbounded && !has(|body| matches!(body, Body::StorageClass(_)));
         let mut plane = ControlPlane::new(world);
         plane.restore(manifests().filter(|manifest| manifest.object.exists()))?;
+        plane.world.renew_budget();
         plane.place_restored();
         Ok(Self { plane })
+    }
+
+    /// The same, with other limits than [`Limits::USUAL`].
+    pub fn within(mut self, limits: Limits) -> Self {
+        self.plane.world.budget.limits = limits;
+        self
     }
 
     /// Answers one request. Controllers and the scheduler act on it, but what was refused before is not tried again.
@@ -46,13 +53,16 @@ impl Preview {
         let world = &mut self.plane.world;
         world.advance(world.now() + Time::from_micros(1));
         world.calendar.end = world.now();
+        world.renew_budget();
         let outcome = request.perform(&mut self.plane);
         self.plane.catch_up();
         outcome.unwrap_or_else(|Rejection { code, message }| Response { code, message })
     }
 
     /// Gives all that was refused its turn again, until nothing more gets in.
-    pub fn settle(&mut self) {
+    ///
+    /// It fails if this, or an earlier request, has taken the cluster past its [`Limits`].
+    pub fn settle(&mut self) -> Result<()> {
         self.plane.catch_up();
         loop {
             let world = &mut self.plane.world;
@@ -61,8 +71,9 @@ impl Preview {
                 world.calendar.set(timer.at(now));
             }
             self.plane.catch_up();
+            self.plane.world.check_budget()?;
             if self.plane.world.admissions() == admissions {
-                return;
+                return Ok(());
             }
         }
     }

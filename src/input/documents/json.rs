@@ -12,10 +12,13 @@ use super::{Visit, json_error};
 use crate::input::file::unreadable;
 use crate::{Error, Place, Result};
 
+/// The API server takes 3 MiB. Parsed, an object can take 90 times its length.
+const LONGEST_OBJECT: usize = 16 << 20;
+
 pub(super) fn read(text: Box<dyn Read>, file: &Place, visit: Visit) -> Result<()> {
-    let line = Cell::new(1);
-    let mut text = Counted { text: BufReader::with_capacity(1 << 16, text), line: &line };
-    let mut reader = Reader { file, line: &line, visit, refusal: None };
+    let (line, held) = (Cell::new(1), Cell::new(0));
+    let mut text = Counted { text: BufReader::with_capacity(1 << 16, text), line: &line, held: &held };
+    let mut reader = Reader { file, line: &line, held: &held, visit, refusal: None };
     while text.skip_spaces().map_err(|error| unreadable(file, &error))? {
         let first_line = line.get();
         // An object ends with its brace, so the parser reads nothing of the next document.
@@ -31,6 +34,8 @@ pub(super) fn read(text: Box<dyn Read>, file: &Place, visit: Visit) -> Result<()
 struct Counted<'a> {
     text: BufReader<Box<dyn Read>>,
     line: &'a Cell<u64>,
+    /// The bytes taken since an object was last handed on.
+    held: &'a Cell<usize>,
 }
 
 impl Counted<'_> {
@@ -50,13 +55,20 @@ impl Read for Counted<'_> {
         self.text.consume(1);
         self.line.set(self.line.get() + u64::from(byte == b'\n'));
         *to = byte;
-        Ok(1)
+        self.held.set(self.held.get() + 1);
+        if self.held.get() > LONGEST_OBJECT { Err(too_long()) } else { Ok(1) }
     }
+}
+
+#[cold]
+fn too_long() -> io::Error {
+    io::Error::other(format!("one object in it is over {} MiB", LONGEST_OBJECT >> 20))
 }
 
 struct Reader<'a> {
     file: &'a Place,
     line: &'a Cell<u64>,
+    held: &'a Cell<usize>,
     visit: Visit<'a>,
     /// Why `visit` stopped the reading, which the parser's own errors have no room for.
     refusal: Option<Error>,
@@ -64,6 +76,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn hand_on<E: de::Error>(&mut self, line: u64, value: Value) -> Result<(), E> {
+        self.held.set(0);
         (self.visit)(self.file.line(line), value).map_err(|error| E::custom(self.refusal.insert(error)))
     }
 }

@@ -11,6 +11,8 @@ use crate::{Error, Place, Result};
 
 /// How much text to parse at once, where there is a choice.
 const PIECE_BYTES: usize = 1 << 16;
+/// The most values that are parsed at once, which take up to a gigabyte.
+const MOST_VALUES: usize = 5_000_000;
 const ITEMS: &str = "items:\n";
 
 pub(super) fn read(text: Box<dyn Read>, file: &Place, visit: Visit) -> Result<()> {
@@ -104,13 +106,13 @@ impl Piece {
     }
 }
 
-/// How to parse YAML of `length` bytes: the limits grow with the text, so that only aliases can exhaust them.
+/// How to parse YAML of `length` bytes: the limits grow with the text, so that aliases are what exhausts them.
 pub fn yaml_options(length: usize) -> Options {
     let room = 1_000_000 + 2 * length;
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_events: room,
-            max_nodes: room,
+            max_nodes: room.min(MOST_VALUES),
             max_documents: room,
             max_aliases: room,
             max_anchors: room,

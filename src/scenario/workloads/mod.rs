@@ -17,6 +17,7 @@ use crate::input::Node;
 use crate::plan::Plan;
 use crate::workload::synthetic::{Shape, Synthetic, Volume};
 use crate::workload::{Blueprint, Replay, Source, Workload};
+use crate::world::Limits;
 use crate::{Error, Name, Result};
 use shape::Context;
 
@@ -36,7 +37,7 @@ const KEYS: [&str; 11] = [
 /// The most synthetic arrivals to expect in one seed.
 const MOST_ARRIVALS: f64 = 2e9;
 /// The most synthetic objects to expect at once, if none were denied.
-const MOST_LIVE: f64 = 5e6;
+const MOST_LIVE: f64 = Limits::USUAL.objects as f64;
 
 /// The recorded workloads by name. They are read first, since they can set the clock.
 pub(super) fn replays(draft: &Draft, files: &Files) -> Result<BTreeMap<Name, Arc<Replay>>> {

@@ -1,0 +1,95 @@
+//! A run whose memory or work explodes is stopped, and time moves on whatever is zero.
+
+use quotasim::engine::{Limits, Preview, Request, Simulation};
+
+use crate::support::{FIXED, Sandbox, number, workload};
+
+const SMALL: Limits = Limits { objects: 10_000, steps: 200_000 };
+const OBJECTS: &str = "more objects at once";
+const STEPS: &str = "steps at a stretch";
+
+/// Keys to lay over [`FIXED`] that take it past even the usual limits, each with the limit.
+pub fn explosions() -> Vec<(String, &'static str)> {
+    let with =
+        |kind, spec, keys| format!("teams: {{idle: {{quota: null}}}}\nmanifests: {}\n{keys}", workload(kind, spec));
+    let many: Vec<_> =
+        (0..50).map(|n| workload("Deployment", "replicas: 1000000").replace(": w,", &format!(": w{n},"))).collect();
+    let claim = |name| {
+        format!(
+            "{{metadata: {{name: {name}}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}}}}"
+        )
+    };
+    let claims = format!(
+        "replicas: 1000000, podManagementPolicy: Parallel, volumeClaimTemplates: [{}]",
+        ["a", "b", "c"].map(claim).join(",")
+    );
+    let flood = "workloads: {api: {arrivals: {rate: 1000/s}, duration: 10m";
+    vec![
+        (format!("teams: {{web: {{quota: null}}}}\n{flood}}}}}"), OBJECTS),
+        (format!("teams: {{web: {{quota: null}}}}\n{flood}, pvc: {{storage: 1Gi}}}}}}"), OBJECTS),
+        (format!("{flood}, on_denied: {{retry: 1h}}}}}}"), OBJECTS),
+        (format!("teams: {{idle: {{quota: null}}}}\nmanifests: [{}]", many.join(",")), OBJECTS),
+        (with("StatefulSet", &claims, ""), OBJECTS),
+        (
+            with("CronJob", "schedule: '@every 0s'", "duration: 1y\nresolution: 1w\ncontrollers: {w: {run_time: 1y}}"),
+            OBJECTS,
+        ),
+        ("duration: 10y\nresolution: 1y\nworkloads: {api: {on_denied: {retry: 1ms}}}".into(), STEPS),
+        (
+            with("Job", "completions: 2000000000", "duration: 10y\nresolution: 1y\ncontrollers: {w: {run_time: 0s}}"),
+            OBJECTS,
+        ),
+        (with("StatefulSet", "replicas: 1000000", "nodes: null\ncontrollers: {w: {startup: 0s}}"), STEPS),
+    ]
+}
+
+fn over_fixed(keys: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&format!("extends: fixed.yaml\n{keys}\n"));
+    sandbox.write("fixed.yaml", FIXED);
+    sandbox
+}
+
+fn run_within_small_limits(keys: &str) -> quotasim::Result<()> {
+    let sandbox = over_fixed(keys);
+    let plan = sandbox.load(&sandbox.read("scenario.yaml"))?.plan(&[])?;
+    Simulation::new(plan)?.within(SMALL).run(1).map(drop)
+}
+
+#[test]
+fn a_run_that_explodes_is_stopped() {
+    for (keys, cause) in explosions() {
+        let error = run_within_small_limits(&keys).expect_err(&keys);
+        assert!(error.cause().contains(cause), "{keys}\n{error}");
+    }
+}
+
+#[test]
+fn work_that_is_spread_over_the_run_or_follows_from_arrivals_is_not() {
+    // Six Pods retry four times a second for 21 hours in all, which is 302,400 steps.
+    run_within_small_limits("workloads: {api: {on_denied: {retry: 250ms}}}").unwrap();
+    // 240,000 Pods end within 24 seconds.
+    run_within_small_limits("workloads: {api: {arrivals: {every: 100us, end: 24s}, duration: 50us}}").unwrap();
+}
+
+#[test]
+fn a_preview_that_explodes_is_stopped() {
+    let sandbox = Sandbox::new();
+    for (kind, cause) in [("Deployment", OBJECTS), ("StatefulSet", STEPS)] {
+        let file = sandbox.write("objects.yaml", workload(kind, "replicas: 1000000"));
+        let requests = Request::read_all(&file, "default").unwrap();
+        let mut preview = Preview::new(requests.iter(), Vec::new()).unwrap().within(SMALL);
+        preview.submit(&requests[0]);
+        assert!(preview.settle().unwrap_err().cause().contains(cause), "{kind}");
+    }
+}
+
+/// Kubernetes too rounds `@every` up to a second.
+#[test]
+fn a_schedule_of_no_time_starts_a_job_each_second() {
+    let manifest = workload("CronJob", "schedule: '@every 0s'");
+    let keys = "duration: 100s\nteams: {idle: {quota: null}}\ncontrollers: {w: {run_time: 0s}}";
+    let sandbox = over_fixed(&format!("{keys}\nmanifests: {manifest}"));
+    sandbox.ends(0, "run scenario.yaml --out out");
+    let started = number(&sandbox.row("out/summary.csv", "team=idle metric=pods_submitted"), "mean");
+    assert!((99.0..=100.0).contains(&started), "{started}");
+}
