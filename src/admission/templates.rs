@@ -34,10 +34,13 @@ struct Resolved {
     scratch: Option<Box<PodSpec>>,
 }
 
+/// What tells one profile from another: its team, its Pod, and the selector of its siblings.
+type ProfileKey = (TeamId, Arc<PodTemplate>, Option<Arc<LabelSelector>>);
+
 #[derive(Clone, Default)]
 pub(crate) struct Templates {
     pub all: Table<TemplateId, Template>,
-    profiles: Interner<ProfileId, (TeamId, Arc<PodTemplate>, Option<Arc<LabelSelector>>)>,
+    profiles: Interner<ProfileId, ProfileKey>,
 }
 
 impl Templates {

@@ -2,6 +2,7 @@
 
 mod documents;
 mod file;
+mod folder;
 mod table;
 mod tree;
 mod values;
@@ -10,6 +11,7 @@ pub(crate) use documents::Log;
 pub use documents::{for_each_document, yaml_error, yaml_options};
 pub(crate) use file::Opened;
 pub use file::{open, read_text};
+pub(crate) use folder::{documents_at, files_matching};
 pub(crate) use table::GUARDED;
 pub use table::{Column, Mapping, Moment, Row, Source, Table};
 pub use tree::Node;

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glob::{MatchOptions, Pattern};
-
 use super::BUILT_IN;
 use crate::error::nearest;
-use crate::input::Node;
+use crate::input::{Node, documents_at, files_matching};
 use crate::manifest::{Body, Manifest};
 use crate::scenario::files::{Files, missing};
 use crate::{Error, Name, Place, Result};
@@ -63,21 +61,11 @@ fn check_kind(Manifest { place, object }: &Manifest) -> Result<()> {
 
 /// The files that an item names, in the order of their names.
 fn paths(item: &Node) -> Result<Vec<PathBuf>> {
-    let (path, literal) = (item.path()?, |path: &Path| PathBuf::from(Pattern::escape(&path.to_string_lossy())));
-    let pattern = match path.metadata() {
-        Ok(found) if found.is_dir() => literal(&path).join("**/*"),
-        Ok(_) => return Ok(vec![path]),
-        Err(_) => literal(item.folder()).join(item.text()?),
+    let path = item.path()?;
+    let paths = if path.exists() {
+        documents_at(&path, &[".yaml", ".yml", ".json"])?
+    } else {
+        files_matching(item.folder(), item.text()?).map_err(|error| error.at(item.place()))?
     };
-    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
-    let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| item.error(error))?;
-    let mut paths = matches.collect::<Result<Vec<_>, _>>().map_err(|error| item.error(error))?;
-    let is_folder = path.is_dir();
-    paths.retain(|found| found.is_file() && (!is_folder || holds_objects(found)));
-    if paths.is_empty() { Err(missing(item, &pattern)) } else { Ok(paths) }
-}
-
-fn holds_objects(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    [".yaml", ".yml", ".json"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+    if paths.is_empty() { Err(missing(item, &path)) } else { Ok(paths) }
 }
