@@ -1,6 +1,6 @@
 //! Nodes that are added, drained, upgraded, lost and reclaimed. Each answer is worked out from Kubernetes' timings.
 
-use crate::objects::{CLAIM_OF_10_GI, Story, pod, quota, replicated, requesting, scenario};
+use crate::objects::{CLAIM_OF_10_GI, EPHEMERAL_VOLUME, Story, pod, quota, replicated, requesting, scenario};
 
 const NODES: &str = "cpu: 4, memory: 16Gi";
 
@@ -207,9 +207,7 @@ fn a_daemon_preempts_on_a_cordoned_node_and_waits_for_its_last_victim() {
 
 #[test]
 fn a_pod_with_an_ephemeral_volume_takes_its_room_once_and_its_claim_goes_with_it() {
-    let volume = "volumes: [{name: v, ephemeral: {volumeClaimTemplate:
-        {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]";
-    let set = replicated("Deployment", "s", "replicas: 2", &format!("{volume}, {}", requesting("cpu: 2")));
+    let set = replicated("Deployment", "s", "replicas: 2", &format!("{EPHEMERAL_VOLUME}, {}", requesting("cpu: 2")));
     let story = on_nodes(&[set], 1, "", "{at: 1h, drain: {for: 1h}}");
     assert_eq!(story.times("scheduled"), [0.0, 0.0, 7200.0, 7200.0]);
     assert_eq!(story.all("ended", "PersistentVolumeClaim").count(), 2);

@@ -60,6 +60,10 @@ pub fn cron_job(spec: &str) -> String {
 pub const CLAIM_OF_10_GI: &str = "volumeClaimTemplates:
     [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}}}]";
 
+/// The field of a Pod that gives it a claim of its own.
+pub const EPHEMERAL_VOLUME: &str = "volumes: [{name: v, ephemeral: {volumeClaimTemplate:
+    {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]";
+
 /// A scenario of these objects and further keys.
 pub fn scenario(objects: &[String], keys: &str) -> String {
     format!("{{manifests: [{}], {keys}}}", objects.join(", "))

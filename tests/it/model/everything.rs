@@ -9,7 +9,7 @@ use quotasim::random::Stream;
 
 use super::case::Dice;
 use super::for_each_seed;
-use crate::objects::{CLAIM_OF_10_GI, Story, cron_job, object, replicated, requesting, scenario};
+use crate::objects::{CLAIM_OF_10_GI, EPHEMERAL_VOLUME, Story, cron_job, object, replicated, requesting, scenario};
 use crate::support::Sandbox;
 
 const HOURS: f64 = 5.0;
@@ -51,7 +51,7 @@ fn case(seed: u64) -> (String, bool) {
             "StatefulSet",
             "db",
             &format!("replicas: 3, podManagementPolicy: {order}, {CLAIM_OF_10_GI}"),
-            &pod("1500m"),
+            &format!("{}, {}", dice.pick(&["volumes: []", EPHEMERAL_VOLUME]), pod("1500m")),
         ),
         replicated(
             "DaemonSet",
