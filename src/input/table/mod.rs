@@ -77,7 +77,7 @@ impl Table {
     }
 
     /// The next row that is not blank.
-    #[inline]
+    #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
         while self.records.advance()? {
             let Some(first) = self.records.cells().find(|cell| !cell.is_empty()) else { continue };

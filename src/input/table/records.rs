@@ -51,11 +51,10 @@ impl<R: Read> Records<R> {
         record.is_plain = is_plain(read.as_slice());
         record.cells.clear();
         let mut start = 0;
-        record.cells.extend(read.iter().map(|cell| {
-            let range = start..start + cell.len();
-            start = range.end + 1;
-            range
-        }));
+        for cell in read.iter() {
+            record.cells.push(start..start + cell.len());
+            start += cell.len() + 1;
+        }
         // What the reader passed beyond the record's own text is the blank lines before it, and its line end.
         let (bytes, lines) = self.passed;
         record.line = lines + self.reader.position() - bytes - record.text.len() as u64;

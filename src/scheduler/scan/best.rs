@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, i16x32};
 
-use super::columns::{Block, HUNDRED, LANES, POINT};
+use super::columns::{Block, Column, HUNDRED, LANES, POINT};
 use super::{Scan, Word, mask};
 use crate::cluster::{Id, NodeId, Nodes, Request, bits_of};
 use crate::processor::nth_bit;
@@ -71,41 +71,22 @@ impl Scan {
 
     #[inline(always)]
     fn estimate<S: Simd>(&mut self, simd: S, needs: [u64; 2], padded_needs: [u64; 2], variant: Variant) -> i16 {
-        let Variant { shift, .. } = variant;
-        let lanes = |need: u64| i16x32::splat(simd, (need >> shift) as i16);
-        let (needs, padded_needs) = (needs.map(lanes), padded_needs.map(lanes));
-        // A share is less than 1 too low, and what is taken off it less than 2 steps.
-        let slack = 1 + (2 << shift);
+        let lanes = |need: u64| i16x32::splat(simd, (need >> variant.shift) as i16);
+        let formula = Formula { needs: needs.map(lanes), padded_needs: padded_needs.map(lanes), variant };
         let (none, mut top) = (i16x32::splat(simd, -1), i16x32::splat(simd, -1));
         for (position, (word, scores)) in self.sample.iter().zip(&mut self.scores).enumerate() {
-            let Block { shares, scales, .. } = &self.columns.blocks[word.index];
+            let block = &self.columns.blocks[word.index];
             let unpadded = self.columns.unpadded.as_ref().filter(|_| variant.padded);
-            let unpadded = unpadded.map_or(shares, |unpadded| &unpadded[word.index]);
-            for half in 0..2 {
-                let [mut left, mut counted] = [[none; 2]; 2];
-                for i in 0..2 {
-                    let scale = scales[i].load(simd, half);
-                    left[i] = shares[i].load(simd, half) - taken(needs[i], scale, shift);
-                    counted[i] = if variant.padded {
-                        (unpadded[i].load(simd, half) - taken(padded_needs[i], scale, shift)).max(0)
-                    } else {
-                        left[i]
-                    };
-                    if variant.packs {
-                        counted[i] = HUNDRED + slack - counted[i];
-                    }
-                }
-                let mut score = ((counted[0] >> POINT) + (counted[1] >> POINT)) >> 1;
-                if variant.balanced {
-                    score += (2 * HUNDRED + slack - (left[0] - left[1]).abs()) >> (POINT + 1);
-                }
-                if variant.has_bonus {
-                    score += self.bonus[position].load(simd, half);
-                }
-                let score = mask(simd, word.bits, half).select(score, none);
-                scores.store(half, score);
-                top = top.max(score);
+            let unpadded = unpadded.map_or(&block.shares, |unpadded| &unpadded[word.index]);
+            let (mut low, mut high) = (formula.score(block, unpadded, 0), formula.score(block, unpadded, 1));
+            if variant.has_bonus {
+                low += self.bonus[position].load(simd, 0);
+                high += self.bonus[position].load(simd, 1);
             }
+            let (low, high) = (mask(simd, word.bits, 0).select(low, none), mask(simd, word.bits, 1).select(high, none));
+            scores.store(0, low);
+            scores.store(1, high);
+            top = top.max(low.max(high));
         }
         top.reduce_max()
     }
@@ -170,6 +151,45 @@ impl Scan {
     #[inline(always)]
     fn bonus_of(&mut self, position: usize, node: NodeId) -> i16 {
         self.bonus.get_mut(position).map_or(0, |bonus| *bonus.of(node))
+    }
+}
+
+/// The estimate for one request. Its pairs are written out, since the compiler does not unroll a loop around [`taken`].
+struct Formula<S: Simd> {
+    needs: [i16x32<S>; 2],
+    padded_needs: [i16x32<S>; 2],
+    variant: Variant,
+}
+
+impl<S: Simd> Formula<S> {
+    /// The estimates for one half of a block.
+    #[inline(always)]
+    fn score(&self, block: &Block, unpadded: &[Column; 2], half: usize) -> i16x32<S> {
+        let (cpu_left, cpu_load) = self.resource(block, unpadded, half, 0);
+        let (memory_left, memory_load) = self.resource(block, unpadded, half, 1);
+        let load = (cpu_load + memory_load) >> 1;
+        let balance = (2 * HUNDRED + self.slack() - (cpu_left - memory_left).abs()) >> (POINT + 1);
+        if self.variant.balanced { load + balance } else { load }
+    }
+
+    /// The share of a resource that the request would leave, and the points for its load.
+    #[inline(always)]
+    fn resource(&self, block: &Block, unpadded: &[Column; 2], half: usize, i: usize) -> (i16x32<S>, i16x32<S>) {
+        let (simd, Variant { padded, packs, shift, .. }) = (self.needs[i].simd, self.variant);
+        let scale = block.scales[i].load(simd, half);
+        let left = block.shares[i].load(simd, half) - taken(self.needs[i], scale, shift);
+        let counted = if padded {
+            (unpadded[i].load(simd, half) - taken(self.padded_needs[i], scale, shift)).max(0)
+        } else {
+            left
+        };
+        (left, if packs { HUNDRED + self.slack() - counted } else { counted } >> POINT)
+    }
+
+    /// A share is less than 1 too low, and what is taken off it less than 2 steps.
+    #[inline(always)]
+    fn slack(&self) -> i16 {
+        1 + (2 << self.variant.shift)
     }
 }
 
