@@ -44,6 +44,8 @@ pub(crate) struct Fleet<'a> {
     seed: u64,
     /// Each pool's nodes by their index in it, the absent ones too.
     pools: Table<PoolId, Vec<NodeId>>,
+    /// How many of each pool's first places are known to be taken.
+    taken: Table<PoolId, usize>,
     slots: Table<NodeId, Slot>,
     /// Each with its node, and the life of that node that it is meant for.
     tasks: Slab<TaskId, (NodeId, u32, Task)>,
@@ -54,8 +56,8 @@ pub(crate) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn new(plan: &'a Plan, seed: u64, world: &mut World) -> Self {
-        let (pools, slots, tasks, upgrades, lost_zones) = Default::default();
-        let mut fleet = Self { plan, seed, pools, slots, tasks, upgrades, lost_zones };
+        let (pools, taken, slots, tasks, upgrades, lost_zones) = Default::default();
+        let mut fleet = Self { plan, seed, pools, taken, slots, tasks, upgrades, lost_zones };
         let can_change =
             |pool: &crate::plan::Pool| pool.autoscaling.is_some() || pool.failures.is_some() || pool.spot.is_some();
         if plan.pools.iter().any(can_change) || !plan.timeline.is_empty() || !plan.policies.is_empty() {

@@ -111,6 +111,10 @@ impl<'a> Fleet<'a> {
         (self.staying(world, pool).count() + self.coming(pool).count()) as u32
     }
 
+    fn is_vacant(&self, world: &World, node: NodeId) -> bool {
+        !self.slots[node].is_coming && world.cluster.nodes[node].state == NodeState::Absent
+    }
+
     /// A pool's first empty place, in this zone if one is given, and in none that is lost.
     pub fn vacancy(&mut self, world: &mut World, id: PoolId, zone: Option<&Name>) -> Option<NodeId> {
         let pool = self.plan.pools.get(id.index())?;
@@ -119,12 +123,14 @@ impl<'a> Fleet<'a> {
         };
         let suits = |fleet: &Self, world: &World, node: NodeId| {
             let own = || world.cluster.nodes[node].labels.get(ZONE_LABEL);
-            !fleet.slots[node].is_coming
-                && world.cluster.nodes[node].state == NodeState::Absent
+            fleet.is_vacant(world, node)
                 && zone.is_none_or(|zone| own() == Some(zone))
                 && !is_lost(&fleet.lost_zones, world, own())
         };
-        let known = self.pools[id].iter().copied().find(|&node| suits(self, world, node));
+        let mut taken = *self.taken.entry(id);
+        taken += self.pools[id][taken..].iter().take_while(|&&node| !self.is_vacant(world, node)).count();
+        self.taken[id] = taken;
+        let known = self.pools[id][taken..].iter().copied().find(|&node| suits(self, world, node));
         let all_lost =
             || !pool.zones.is_empty() && pool.zones.iter().all(|zone| is_lost(&self.lost_zones, world, Some(zone)));
         if known.is_some() || self.pools[id].len() >= MOST_NODES || is_lost(&self.lost_zones, world, zone) || all_lost()
@@ -193,6 +199,7 @@ impl<'a> Fleet<'a> {
                 world.remove_pod(pod, "deleted");
             }
         }
+        *self.taken.entry(world.cluster.nodes[node].pool) = 0;
         world.remove_node(node);
         world.log_node("removed", node);
     }
