@@ -198,6 +198,13 @@ impl Nodes {
         fits
     }
 
+    /// Whether a node's room can still be counted after a Pod that need not fit has taken its part.
+    pub fn can_overfill(&self, node: NodeId, request: &Request) -> bool {
+        let mut can = true;
+        request.for_each(|resource, amount| can &= amount <= self.free(node, resource) + MOST);
+        can
+    }
+
     /// Takes room for a Pod if `sign` is 1, and gives it back if it is -1.
     #[inline(always)]
     pub fn take(&mut self, node: NodeId, request: &Request, sign: i64) {

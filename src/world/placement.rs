@@ -23,7 +23,7 @@ impl World {
     pub(super) fn schedule(&mut self, pod: PodId, among: Among) -> bool {
         let named = self.cluster.pods[pod].detail.as_ref().and_then(|detail| detail.node_name.as_ref());
         let node = if let Some(name) = named {
-            self.cluster.nodes.find(name)
+            self.cluster.nodes.find(name).and_then(|node| self.unless_beyond_counting(pod, node))
         } else {
             let wish = match self.wish(pod) {
                 Ok(wish) => wish,
@@ -39,6 +39,15 @@ impl World {
         };
         self.place(pod, node);
         true
+    }
+
+    #[cold]
+    fn unless_beyond_counting(&mut self, pod: PodId, node: NodeId) -> Option<NodeId> {
+        if self.cluster.nodes.can_overfill(node, &self.cluster.request_of(pod)) {
+            return Some(node);
+        }
+        self.notes.insert("A Pod with a `nodeName` asks for more than can be counted, and takes no room there.".into());
+        None
     }
 
     /// Gives a waiting Pod a fresh try, after a change to its claims.

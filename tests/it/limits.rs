@@ -93,3 +93,15 @@ fn a_schedule_of_no_time_starts_a_job_each_second() {
     let started = number(&sandbox.row("out/summary.csv", "team=idle metric=pods_submitted"), "mean");
     assert!((99.0..=100.0).contains(&started), "{started}");
 }
+
+#[test]
+fn pods_that_name_their_node_cannot_overflow_its_room() {
+    let node = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 4, pods: 9}}}";
+    let pod = |name, cpu| {
+        let spec = format!("{{nodeName: n1, containers: [{{name: c, resources: {{requests: {{cpu: {cpu}}}}}}}]}}");
+        format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}}}, spec: {spec}}}")
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("objects.yaml", [node.into(), pod("a", "7Ei"), pod("b", "7Ei")].join("\n---\n"));
+    assert!(sandbox.ends(0, "apply -f objects.yaml").stderr.contains("more than can be counted"));
+}
