@@ -133,7 +133,9 @@ pub(super) fn expand(tree: &Node, path: &str) -> Result<Vec<String>> {
         return Ok(vec![path.to_owned()]);
     }
     let mut paths = candidates(tree, path);
-    if !path.starts_with("teams.*.quota.") {
+    if path == "teams.*.quota" {
+        paths.retain(|path| value(tree, &format!("{path}s.{SHORTHAND}")).is_some());
+    } else if !path.starts_with("teams.*.quota.") {
         paths.retain(|path| value(tree, path).is_some());
     }
     if paths.is_empty() {

@@ -177,3 +177,14 @@ fn a_path_that_matches_nothing_is_refused() {
         assert!(error.starts_with("--set: ") && error.contains(message), "{setting}: {error}");
     }
 }
+
+#[test]
+fn one_setting_takes_every_team_s_quota_away() {
+    let scenario =
+        crate::support::Sandbox::new().load("{duration: 1h, teams: {a: {quota: {pods: 1}}, b: {}}}").unwrap();
+    let quotas = |settings| {
+        let plan = scenario.plan(&crate::support::overrides(settings)).unwrap();
+        plan.objects.iter().filter(|manifest| manifest.object.kind == "ResourceQuota").count()
+    };
+    assert_eq!((quotas(&[]), quotas(&["teams.*.quota=null"])), (1, 0));
+}
