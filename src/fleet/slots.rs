@@ -111,6 +111,12 @@ impl<'a> Fleet<'a> {
         (self.staying(world, pool).count() + self.coming(pool).count()) as u32
     }
 
+    /// When a zone is back, if it is lost now.
+    fn lost_until(&self, world: &World, zone: Option<&Name>) -> Option<Time> {
+        let outages = self.lost_zones.iter().filter(|(lost, until)| Some(lost) == zone && *until > world.now());
+        outages.map(|&(_, until)| until).max()
+    }
+
     fn is_vacant(&self, world: &World, node: NodeId) -> bool {
         !self.slots[node].is_coming && world.cluster.nodes[node].state == NodeState::Absent
     }
@@ -118,23 +124,19 @@ impl<'a> Fleet<'a> {
     /// A pool's first empty place, in this zone if one is given, and in none that is lost.
     pub fn vacancy(&mut self, world: &mut World, id: PoolId, zone: Option<&Name>) -> Option<NodeId> {
         let pool = self.plan.pools.get(id.index())?;
-        let is_lost = |lost: &[(Name, Time)], world: &World, own: Option<&Name>| {
-            lost.iter().any(|(lost, until)| Some(lost) == own && *until > world.now())
-        };
         let suits = |fleet: &Self, world: &World, node: NodeId| {
             let own = || world.cluster.nodes[node].labels.get(ZONE_LABEL);
             fleet.is_vacant(world, node)
                 && zone.is_none_or(|zone| own() == Some(zone))
-                && !is_lost(&fleet.lost_zones, world, own())
+                && fleet.lost_until(world, own()).is_none()
         };
         let mut taken = *self.taken.entry(id);
         taken += self.pools[id][taken..].iter().take_while(|&&node| !self.is_vacant(world, node)).count();
         self.taken[id] = taken;
         let known = self.pools[id][taken..].iter().copied().find(|&node| suits(self, world, node));
-        let all_lost =
-            || !pool.zones.is_empty() && pool.zones.iter().all(|zone| is_lost(&self.lost_zones, world, Some(zone)));
-        if known.is_some() || self.pools[id].len() >= MOST_NODES || is_lost(&self.lost_zones, world, zone) || all_lost()
-        {
+        let is_lost = |zone| self.lost_until(world, zone).is_some();
+        let all_lost = || !pool.zones.is_empty() && pool.zones.iter().all(|zone| is_lost(Some(zone)));
+        if known.is_some() || self.pools[id].len() >= MOST_NODES || is_lost(zone) || all_lost() {
             return known;
         }
         // One round of the zones, after the members that the pool did not start with, has a place in each.
@@ -173,9 +175,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub(super) fn boot(&mut self, world: &mut World, node: NodeId, upgrade: Option<(UpgradeId, Option<NodeId>)>) {
-        let zone = world.cluster.nodes[node].labels.get(ZONE_LABEL);
-        let outages = self.lost_zones.iter().filter(|(lost, until)| Some(lost) == zone && *until > world.now());
-        if let Some(until) = outages.map(|&(_, until)| until).max() {
+        if let Some(until) = self.lost_until(world, world.cluster.nodes[node].labels.get(ZONE_LABEL)) {
             return self.after(world, until - world.now(), node, Task::Boot(upgrade));
         }
         self.slots[node].is_coming = false;

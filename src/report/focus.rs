@@ -66,6 +66,12 @@ impl<'a> Focus<'a> {
         self.resources.first().copied().unwrap_or(CPU)
     }
 
+    /// The replica-hours short, less those of replicas that were only starting, which are no trouble.
+    pub fn replica_hours_lost(&self) -> f64 {
+        let short = |cause| self.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
+        short("quota") + short("capacity") + short("node_loss")
+    }
+
     /// The mean of one of the cluster's figures, or zero.
     pub fn total(&self, metric: Metric) -> f64 {
         self.cluster.sum(&[metric])

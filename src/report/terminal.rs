@@ -124,11 +124,10 @@ fn teams(focus: &Focus) -> String {
 
 /// What went wrong after admission, of which the teams' table shows nothing.
 fn setbacks(focus: &Focus) -> String {
-    let short = |cause| focus.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
     let counts = [
         (focus.total(Metric::PodsPreempted), "Pod", "preempted"),
         (focus.total(Metric::PodsDisplaced), "Pod", "displaced"),
-        (short("quota") + short("capacity") + short("node_loss"), "replica-hour", "short"),
+        (focus.replica_hours_lost(), "replica-hour", "short"),
         (focus.total(Metric::RolloutsStalled), "rollout", "stalled"),
         (focus.total(Metric::RolloutsSlow), "rollout", "slowed"),
         (focus.total(Metric::JobsFailed), "Job", "failed"),

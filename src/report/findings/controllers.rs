@@ -28,10 +28,9 @@ fn naming(focus: &Focus, words: &str, metric: Metric, ending: &str) -> Option<St
     (!workloads.is_empty()).then(|| format!("{words}: {}.", listed(workloads.into_iter().map(|(name, _)| name))))
 }
 
-/// Replicas that were only starting are no trouble, and are left out.
 fn replicas(focus: &Focus) -> Option<Finding> {
     let short = |cause| focus.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
-    let hours = Some(short("quota") + short("capacity") + short("node_loss")).filter(|&hours| hours > 0.0)?;
+    let hours = Some(focus.replica_hours_lost()).filter(|&hours| hours > 0.0)?;
     let cause = |cause, words: &str| {
         let words = format!("{words} ({})", amount(short(cause) / hours, Unit::Fraction));
         naming(focus, &words, Metric::ReplicaHoursShort, &format!("/{cause}"))
