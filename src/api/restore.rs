@@ -8,10 +8,9 @@ use super::claims::template_of;
 use super::pods::profile_of;
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, Rejection};
-use crate::admission::quota::counted_resource;
 use crate::cluster::{PodState, TeamId};
 use crate::controller::Heirs;
-use crate::manifest::{Body, Manifest, Object, Phase, Pod};
+use crate::manifest::{Body, Manifest, Object, Phase, Pod, counted_resource};
 use crate::world::Ask;
 use crate::{Name, Quantity, Result, Time};
 

@@ -9,11 +9,11 @@ use smol_str::format_smolstr;
 
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, patch};
-use crate::admission::quota::{Denial, Usage, counted_resource};
+use crate::admission::quota::{Denial, Usage};
 use crate::admission::{Refusal, validation};
 use crate::cluster::{TariffId, TeamId};
 use crate::controller::Identity;
-use crate::manifest::{Body, Object};
+use crate::manifest::{Body, Object, counted_resource};
 use crate::metrics::{Asked, Reason};
 use crate::size::Size;
 use crate::{Error, Name};

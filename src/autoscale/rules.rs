@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::admission::quota::requested_resource;
-use crate::manifest::ResourceList;
+use crate::manifest::{ResourceList, requested_resource};
 use crate::metrics::Unit;
 use crate::plan::{Change, ClusterView, KeyView, QuotaPolicy, TeamView};
 use crate::{Name, Quantity};

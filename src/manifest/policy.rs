@@ -1,6 +1,6 @@
 //! What administrators set: quotas, LimitRanges, classes, budgets and the admission configuration.
 
-use super::{CountOrPercent, LabelSelector, Labels, ResourceList, Toleration, fields, is_container_resource};
+use super::{CountOrPercent, LabelSelector, Labels, ResourceList, Toleration, fields};
 use crate::Name;
 
 fields! {
@@ -99,12 +99,4 @@ fields! {
         pub kind: Name,
         pub plural: Name,
     }
-}
-
-/// Whether two keys limit the same thing, as `cpu` and `requests.cpu` do.
-pub fn is_same_quota_key(a: &str, b: &str) -> bool {
-    fn short(key: &str) -> &str {
-        key.strip_prefix("requests.").filter(|rest| is_container_resource(rest) && !rest.contains('/')).unwrap_or(key)
-    }
-    short(a) == short(b)
 }

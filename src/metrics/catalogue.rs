@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::{CPU, is_bytes};
+use crate::manifest::{CPU, is_bytes, measured_resource};
 
 /// What a figure is counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +26,7 @@ pub enum Unit {
 impl Unit {
     /// The unit of a resource or quota key, alone or after its subject: `cpu`, `limits.memory`, `general/cpu`.
     pub fn of_resource(resource: &str) -> Self {
-        match resource.rsplit(['/', '.']).next() {
-            _ if resource.contains("count/") => Self::Count,
+        match resource.rsplit('/').next().map(measured_resource) {
             Some(CPU) => Self::Cores,
             Some(last) if is_bytes(last) => Self::Gibibytes,
             _ => Self::Count,

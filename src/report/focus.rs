@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Name;
-use crate::manifest::CPU;
+use crate::manifest::{CPU, measured_resource};
 use crate::metrics::{FigureKey, Gauge, Metric, Reason};
 use crate::study::{Course, Denial, Figure, Results, Runway, Variant};
 
@@ -177,11 +177,6 @@ impl<'a> Figures<'a> {
     }
 }
 
-/// The resource whose requests a quota key counts: `cpu` for `requests.cpu`.
-pub(crate) fn resource_of(key: &str) -> &str {
-    key.rsplit_once("requests.").map_or(key, |(_, resource)| resource)
-}
-
 /// The resources that a course has any requests for.
 pub(crate) fn requested(course: &Course) -> impl Iterator<Item = &str> {
     let peaks = course.columns.iter().filter(|(column, _)| column.gauge == Gauge::RequestedPeak);
@@ -206,7 +201,7 @@ fn contended_resources(variant: &Variant) -> Vec<&str> {
     let Some(cluster) = variant.course(None) else { return Vec::new() };
     let refused: f64 = variant.denials.iter().map(|denial| denial.objects).sum();
     let score = |resource: &str| {
-        let over_it = variant.denials.iter().filter(|denial| resource_of(&denial.key.key) == resource);
+        let over_it = variant.denials.iter().filter(|denial| measured_resource(&denial.key.key) == resource);
         pressure(cluster, resource).unwrap_or(0.0)
             + over_it.map(|denial| denial.objects / refused.max(1e-9)).sum::<f64>()
     };

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 
 use super::sheet::Rows;
 use crate::admission::cost;
-use crate::manifest::{Affinity, CPU, MEMORY, PodTemplate, Requirements, ResourceList, allows_overcommit};
+use crate::manifest::{
+    Affinity, CPU, MEMORY, PodTemplate, Requirements, ResourceList, allows_overcommit, counts_bytes,
+};
 use crate::size::Size;
 use crate::workload::{Arrival, Blueprint, Life, Trace, brief};
 use crate::{Name, Quantity, Time};
@@ -55,9 +57,8 @@ pub fn write_amounts(first: &str, table: &BTreeMap<Name, ResourceList>, out: &mu
 
 /// A few bytes get their unit, since a bare number of them is refused.
 fn spell(key: &str, amount: Quantity) -> String {
-    let is_bytes = key.ends_with(MEMORY) || key.ends_with("storage");
     let is_bare = amount.to_string().ends_with(|last: char| last.is_ascii_digit() || last == 'm');
-    if is_bytes && is_bare && (1..1 << 30).contains(&amount.ceil()) {
+    if counts_bytes(key) && is_bare && (1..1 << 30).contains(&amount.ceil()) {
         format!("{}B", amount.ceil())
     } else {
         amount.to_string()

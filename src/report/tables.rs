@@ -214,8 +214,7 @@ fn expectations(results: &Results, rows: &mut Rows, out: &mut dyn Write) -> io::
 fn sizing(results: &Results, rows: &mut Rows, out: &mut dyn Write) -> io::Result<()> {
     header(rows, out, &["path,value,current,change,unit,low,high,step,raised"])?;
     for advice in results.sizing.iter().flat_map(|sizing| &sizing.recommendations) {
-        let unit = Unit::of_resource(&advice.path);
-        let unit = if advice.path.ends_with(".capacity") { Unit::Gibibytes } else { unit };
+        let unit = advice.unit;
         // A value can be given to `--set` as it stands, so bytes keep their suffix.
         let quantity = |rows: &mut Rows, quantity: Option<Quantity>| match quantity {
             Some(bytes) if unit == Unit::Gibibytes => drop(rows.text(&bytes.to_string())),

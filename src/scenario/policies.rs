@@ -7,10 +7,9 @@ use super::amounts::bytes;
 use super::import::Draft;
 use super::pools::MOST_NODES;
 use super::quotas;
-use crate::admission::quota::requested_resource;
 use crate::autoscale::{Elastic, Proportional, Provisioning};
 use crate::input::Node;
-use crate::manifest::{Body, ResourceList};
+use crate::manifest::{Body, ResourceList, counts_bytes, requested_resource};
 use crate::plan::{Plan, Policy, QuotaPolicy, SharedQuota, StoragePool};
 use crate::{Error, Name, Result, Time};
 
@@ -132,8 +131,7 @@ pub(super) fn known<'a>(node: &Node, what: &str, names: impl Iterator<Item = &'a
 /// The quota keys of a map that also has some `other` keys.
 pub(super) fn quota_amounts(node: &Node, other: &[&str]) -> Result<ResourceList> {
     let keys = node.fields_and(&[other, &quotas::STANDARD].concat(), quotas::is_key)?.children();
-    let amount = |entry: &Node| {
-        Ok((entry.key().clone(), if quotas::counts_bytes(entry.key()) { bytes(entry)? } else { entry.to()? }))
-    };
+    let amount =
+        |entry: &Node| Ok((entry.key().clone(), if counts_bytes(entry.key()) { bytes(entry)? } else { entry.to()? }));
     keys.filter(|entry| !other.contains(&entry.key().as_str())).map(amount).collect()
 }

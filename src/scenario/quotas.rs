@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::amounts::bytes;
 use crate::input::Node;
-use crate::manifest::{Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, is_hugepages, read_fields};
-use crate::metrics::Unit;
+use crate::manifest::{
+    Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, counts_bytes, is_standard_key, read_fields,
+};
 use crate::{Name, Quantity, Result};
 
 /// The name of the ResourceQuota that a team's `quota`, or its row in a table, stands for.
 pub(super) const SHORTHAND: &str = "quota";
 
-/// The keys without a `/` that Kubernetes knows, apart from huge pages.
+/// The keys that a misspelt one is compared with.
 pub(super) const STANDARD: [&str; 19] = [
     "requests.cpu",
     "requests.memory",
@@ -37,11 +38,7 @@ const SCOPING: [&str; 4] = ["scopes", "priority", "attributes_class", "scope_sel
 
 /// Whether this can be a key of a quota's `hard`.
 pub(super) fn is_key(key: &str) -> bool {
-    STANDARD.contains(&key) || key.contains('/') || is_hugepages(key.trim_start_matches("requests."))
-}
-
-pub(super) fn counts_bytes(key: &str) -> bool {
-    Unit::of_resource(key) == Unit::Gibibytes
+    key.contains('/') || is_standard_key(key)
 }
 
 /// The quota that `node` describes. One that was `imported` keeps all else that it had, such as its uid and status.

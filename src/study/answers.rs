@@ -1,7 +1,7 @@
 //! The answers of `check` and `size`.
 
 use super::Statistic;
-use crate::metrics::FigureKey;
+use crate::metrics::{FigureKey, Unit};
 use crate::{Name, Quantity};
 
 /// An expectation, held against one figure of one variant.
@@ -88,6 +88,8 @@ pub struct Recommendation {
     pub range: (Quantity, Quantity),
     /// The distance between the values that could be chosen.
     pub step: Quantity,
+    /// What the values are counted in.
+    pub unit: Unit,
     /// Whether fresh seeds made it go above what the search had found.
     pub raised: bool,
 }

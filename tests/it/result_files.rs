@@ -94,3 +94,11 @@ fn every_metric_is_documented() {
         assert!(page.contains(&format!("| `{}` |", metric.name())), "docs/results.md lacks {}", metric.name());
     }
 }
+
+#[test]
+fn a_unit_follows_from_the_resource_and_not_from_the_name_of_its_pool() {
+    let sandbox = Sandbox::with(&FIXED.replace("general", "discount"));
+    sandbox.ends(0, "run scenario.yaml --out out");
+    let row = sandbox.row("out/summary.csv", "metric=pool_headroom_min resource=discount/memory");
+    assert_eq!((&*row["mean"], &*row["unit"]), ("12", "GiB"));
+}

@@ -82,6 +82,20 @@ fn several_keys_are_sized_and_written_as_quotas() {
 }
 
 #[test]
+fn the_quota_is_written_however_its_key_is_spelt_and_no_other_is() {
+    let sandbox = batches(&[3], "expect: [{team: '*', metric: denial_rate, max: 0}]");
+    let sized = |flags: &str| {
+        sandbox.ends(0, &format!("size scenario.yaml --out out {flags}"));
+        let written = quotasim::manifest::Manifest::read_all(&sandbox.path("out/quotas.yaml")).unwrap();
+        written.iter().map(|it| it.object.metadata.name.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(sized("--vary teams.t00.quota.cpu=1..9"), ["quota"]);
+    sandbox.write("scenario.yaml", sandbox.read("scenario.yaml").replace("9Ti}", "9Ti}, quotas: {v1.2: {cpu: 50}}"));
+    assert_eq!(sized("--vary teams.t00.quotas.v1.2.cpu=1..9"), ["v1.2"]);
+    assert_eq!(values(&sandbox), ["3"]);
+}
+
+#[test]
 fn a_bound_on_the_whole_cluster_does_not_starve_a_small_team() {
     let sandbox = batches(&[200, 1], "expect: [{metric: denial_rate, max: 1%}]");
     sandbox.ends(0, "size scenario.yaml --vary teams.*.quota.requests.cpu=0..300 --out out");

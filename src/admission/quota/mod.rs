@@ -6,7 +6,7 @@ mod scope;
 mod usage;
 mod verdict;
 
-pub(crate) use keys::{COMPUTE_KEYS, counted_resource, is_standard_count, is_standard_key, requested_resource};
+pub(crate) use crate::manifest::{counted_resource, requested_resource};
 pub(crate) use ledger::{Ledger, LineId, Quota, QuotaId};
 pub(crate) use usage::Usage;
 pub(crate) use verdict::Denial;

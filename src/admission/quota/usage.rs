@@ -2,9 +2,8 @@
 
 use smol_str::format_smolstr;
 
-use super::keys::{CLAIMS, DEVICE_CLAIMS, DEVICE_CLASS, PLAIN_COUNTS, SERVICES, STORAGE_CLASS, slot_of};
+use super::keys::slot_of;
 use super::scope::Traits;
-use super::{COMPUTE_KEYS, counted_resource};
 use crate::manifest::*;
 use crate::size::Size;
 use crate::{Name, Quantity};

@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::Usage;
 use super::ledger::{Ledger, LineId, Quota, QuotaId};
-use super::{Usage, counted_resource};
-use crate::admission::Reason;
-use crate::admission::Refusal;
+use crate::admission::{Reason, Refusal};
 use crate::cluster::{TariffId, TeamId};
-use crate::manifest::{Kind, ScopeRequirement};
+use crate::manifest::{Kind, LimitedResource, ScopeRequirement, counted_resource};
 use crate::size::Size;
 use crate::{Name, Quantity};
 
@@ -124,7 +123,7 @@ impl Ledger {
         })
     }
 
-    fn limits_on(&self, usage: &Usage) -> impl Iterator<Item = &crate::manifest::LimitedResource> {
+    fn limits_on(&self, usage: &Usage) -> impl Iterator<Item = &LimitedResource> {
         self.limited
             .iter()
             .filter(|limited| Kind::new(&limited.resource, &limited.api_group, true).resource == usage.resource)

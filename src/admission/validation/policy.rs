@@ -3,7 +3,6 @@
 use super::names::is_qualified;
 use crate::admission::Refusal;
 use crate::admission::limit_range::{CLAIM, CONTAINER, POD};
-use crate::admission::quota::{COMPUTE_KEYS, is_standard_count, is_standard_key};
 use crate::admission::refusal::Faults;
 use crate::manifest::*;
 use crate::{Name, Quantity};

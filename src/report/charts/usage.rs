@@ -5,8 +5,9 @@ use plotters::style::RGBAColor;
 use super::Studio;
 use super::figure::{Chart, Panel, Plot, Swatch};
 use super::palette::{INK, MUTED, NEUTRAL, colour_of};
+use crate::manifest::measured_resource;
 use crate::metrics::{Gauge, Metric, Unit};
-use crate::report::focus::{pressure, resource_of, tightest};
+use crate::report::focus::{pressure, tightest};
 use crate::report::words::amount;
 use crate::study::Course;
 
@@ -38,7 +39,7 @@ impl Studio<'_> {
         let mut panels = self.for_the_cluster(|cluster, resource| self.peaks(cluster, resource, NEUTRAL));
         let limited = self.focus.teams.iter().filter_map(|team| {
             let course = team.course?;
-            let refused = team.obstacles.first().map(|obstacle| resource_of(obstacle.name()));
+            let refused = team.obstacles.first().map(|obstacle| measured_resource(obstacle.name()));
             let resource = refused.filter(|resource| pressure(course, resource).is_some()).or_else(|| tightest(course));
             Some((team.name, course, resource?))
         });

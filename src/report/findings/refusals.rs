@@ -1,8 +1,9 @@
 //! Who was refused, by what, from when and by how much, and whether more quota would help.
 
 use super::{Finding, Tone, ran_out, when};
+use crate::manifest::{QuotaKey, measured_resource, requested_resource};
 use crate::metrics::{Metric, Reason, Unit};
-use crate::report::focus::{DENIED, Figures, Focus, Obstacle, SUBMITTED, Standing, resource_of};
+use crate::report::focus::{DENIED, Figures, Focus, Obstacle, SUBMITTED, Standing};
 use crate::report::titles::{amount_of, counted, listed};
 use crate::report::words::{amount, number, unseen_risk};
 
@@ -108,12 +109,12 @@ fn by_quota(focus: &Focus, team: &Standing, main: &Obstacle, others: &[&Obstacle
 /// Whether the cluster could have taken what more of a quota key would let in.
 fn room_for_more(focus: &Focus, team: &Standing, key: &str) -> Option<String> {
     const CAUTION: &str = "so more quota alone may turn refusals into waiting";
-    let (baseline, resource) = (focus.baseline, resource_of(key));
-    let (place, spare) = match key.split_once(".storageclass.storage.k8s.io/") {
-        Some((class, _)) => {
+    let (baseline, resource) = (focus.baseline, measured_resource(key));
+    let (place, spare) = match QuotaKey::of(key) {
+        QuotaKey::ClassStorage(class) => {
             (format!("class {class}"), baseline.mean(None, Metric::ClassHeadroomMin, &format!("{class}/{resource}"))?)
         }
-        None => ("the cluster".to_owned(), baseline.mean(None, Metric::HeadroomMin, resource)?),
+        _ => ("the cluster".to_owned(), baseline.mean(None, Metric::HeadroomMin, requested_resource(key)?)?),
     };
     let mut waits = [Metric::BlockedByCapacity, Metric::PvcWaitMean].into_iter();
     Some(if spare <= 0.0 {

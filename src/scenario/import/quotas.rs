@@ -7,10 +7,9 @@ use serde_json::json;
 
 use super::{Imported, team_of};
 use crate::input::{Mapping, Node, Table};
-use crate::manifest::is_same_quota_key;
-use crate::manifest::{Body, Manifest, ResourceList};
+use crate::manifest::{Body, Manifest, ResourceList, counts_bytes, is_same_quota_key};
 use crate::scenario::files::{Files, existing};
-use crate::scenario::quotas::{SHORTHAND, counts_bytes, is_key};
+use crate::scenario::quotas::{SHORTHAND, is_key};
 use crate::scenario::recording;
 use crate::{Name, Place, Result};
 

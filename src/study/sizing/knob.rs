@@ -1,7 +1,7 @@
 //! A path that a search turns up or down, and which expectations more of it can meet.
 
 use super::range::{Grid, Vary};
-use crate::manifest::CPU;
+use crate::manifest::{CLAIMS, CPU, Metadata, PODS, QuotaSpec, counted_resource, is_same_quota_key};
 use crate::metrics::{Metric, Unit};
 use crate::plan::Plan;
 use crate::scenario::{Override, Scenario};
@@ -9,23 +9,21 @@ use crate::study::Verdict;
 use crate::study::expect::{Expectation, Whose};
 use crate::{Name, Place, Result};
 
-/// How the quota keys end that count neither Pods nor claims, and do not start with `count/`.
-const OTHER_OBJECTS: [&str; 7] =
-    ["services", "loadbalancers", "nodeports", "secrets", "configmaps", "replicationcontrollers", "resourcequotas"];
-
 #[derive(Clone, Debug)]
 pub(super) struct Knob {
     pub path: String,
     pub grid: Grid,
     pub kind: Kind,
+    pub unit: Unit,
     pub place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Kind {
-    /// A key of a team's quota. `key` starts with the quota's name if the path gives one.
+    /// A key of a team's quota, with the quota's name if the path gives one.
     Quota {
         team: Name,
+        quota: Option<Name>,
         key: String,
     },
     /// A pool's count, with the price of a node-hour if it has one, or the shape of its nodes.
@@ -48,15 +46,18 @@ impl Knob {
                 let remedy = "take the team out of the policy, or compare the policy's settings with --sweep";
                 return Err(vary.place.error(format!("a policy sets the quota of `{path}`")).remedy(remedy));
             }
-            let in_bytes = kind == Kind::Storage || Unit::of_resource(&path) == Unit::Gibibytes;
-            if in_bytes && vary.grid.is_whole && vary.grid.high.ceil() < 1_000_000 {
+            let unit = match &kind {
+                Kind::Quota { key, .. } => Unit::of_resource(key),
+                Kind::Nodes { .. } => Unit::of_resource(path.rsplit('.').next().unwrap_or_default()),
+                Kind::Storage => Unit::Gibibytes,
+            };
+            if unit == Unit::Gibibytes && vary.grid.is_whole && vary.grid.high.ceil() < 1_000_000 {
                 return Err(vary.place.error("the range needs its unit").remedy("write it as 1Gi..512Gi"));
             }
-            let is_counted = !in_bytes && Unit::of_resource(&path) == Unit::Count;
-            if is_counted && !vary.grid.is_whole {
+            if unit == Unit::Count && !vary.grid.is_whole {
                 return Err(vary.place.error(format!("`{path}` is a count")).remedy("give whole numbers, as in 1..50"));
             }
-            Ok(Self { path, grid: vary.grid, kind, place: vary.place.clone() })
+            Ok(Self { path, grid: vary.grid, kind, unit, place: vary.place.clone() })
         };
         paths.into_iter().map(knob).collect()
     }
@@ -72,10 +73,17 @@ impl Knob {
         if let Kind::Quota { team, .. } = &self.kind { Some(team) } else { None }
     }
 
-    /// Whether this knob is the quota key `key`.
+    /// Whether this knob is the quota key `key`, however either is spelt.
     pub(super) fn is_key(&self, key: &str) -> bool {
-        let Kind::Quota { key: own, .. } = &self.kind else { return false };
-        own.strip_suffix(key).is_some_and(|before| before.is_empty() || before.ends_with('.'))
+        matches!(&self.kind, Kind::Quota { key: own, .. } if is_same_quota_key(own, key))
+    }
+
+    /// Whether this knob is a key of this quota.
+    pub(super) fn is_in(&self, metadata: &Metadata, spec: &QuotaSpec) -> bool {
+        let Kind::Quota { team, quota, .. } = &self.kind else { return false };
+        *team == metadata.namespace
+            && quota.as_ref().is_none_or(|name| *name == metadata.name)
+            && spec.hard.names().any(|key| self.is_key(key))
     }
 
     /// Whether `metric` would show it if this knob were turned too low.
@@ -83,15 +91,13 @@ impl Knob {
         use Metric::*;
         match &self.kind {
             Kind::Quota { key, .. } => {
-                let of_claims = key.ends_with(".storage") || key.ends_with("persistentvolumeclaims");
-                let is_count = key.contains("count/") || OTHER_OBJECTS.iter().any(|kind| key.ends_with(kind));
-                let of_others = is_count && !of_claims && !key.ends_with("count/pods");
+                let [of_pods, of_claims] = [PODS, CLAIMS].map(|resource| counted_resource(key) == Some(resource));
                 match metric {
                     DeniedAttempts | QuotaRunsOut => true,
-                    DenialRate | UnservedRate => !of_others,
+                    DenialRate | UnservedRate => of_pods || of_claims,
                     PvcsDenied => of_claims,
-                    ObjectsDenied => of_others,
-                    PodsDenied | BlockedByQuota => !of_claims && !of_others,
+                    ObjectsDenied => !of_pods && !of_claims,
+                    PodsDenied | BlockedByQuota => of_pods,
                     _ => false,
                 }
             }
@@ -174,13 +180,17 @@ impl Kind {
         let (section, rest) = path.split_once('.')?;
         match section {
             "teams" => {
-                let key_of = |team: &Name| {
-                    let rest = rest.strip_prefix(team.as_str())?;
-                    rest.strip_prefix(".quota.").or_else(|| rest.strip_prefix(".quotas."))
+                let (team, rest) = after_name(rest, plan.teams.iter().map(|team| &team.name))?;
+                let (quota, key) = match rest.split_once('.')? {
+                    ("quota", key) => (None, key),
+                    ("quotas", rest) => {
+                        let own = plan.quotas().filter(|(metadata, _)| metadata.namespace == *team);
+                        let (quota, key) = after_name(rest, own.map(|(metadata, _)| &metadata.name))?;
+                        (Some(quota.clone()), key)
+                    }
+                    _ => return None,
                 };
-                let keys = plan.teams.iter().filter_map(|team| Some((&team.name, key_of(&team.name)?)));
-                let (team, key) = keys.max_by_key(|(team, _)| team.len())?;
-                Some(Self::Quota { team: team.clone(), key: key.to_owned() })
+                Some(Self::Quota { team: team.clone(), quota, key: key.to_owned() })
             }
             "nodes" if !rest.ends_with(".price") => {
                 let pool = plan.pools.iter().find(|pool| rest.strip_suffix(".count") == Some(&pool.name));
@@ -190,6 +200,12 @@ impl Kind {
             _ => None,
         }
     }
+}
+
+/// The longest of the names that a path begins with, and the keys after it.
+fn after_name<'a, 'n>(path: &'a str, names: impl Iterator<Item = &'n Name>) -> Option<(&'n Name, &'a str)> {
+    let split = names.filter_map(|name| Some((name, path.strip_prefix(name.as_str())?.strip_prefix('.')?)));
+    split.max_by_key(|(name, _)| name.len())
 }
 
 fn more_is_better(metric: Metric) -> bool {

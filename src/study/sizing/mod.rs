@@ -35,6 +35,7 @@ pub fn size(scenario: &Scenario, ranges: &[Vary], options: &Options, progress: &
         current: scenario.value(&knob.path).and_then(|node| node.to().ok()),
         range: (knob.grid.low, knob.grid.high),
         step: knob.grid.step,
+        unit: knob.unit,
         raised: answer.point[index] > answer.unconfirmed[index],
     };
     let found = answer.fails_on.is_none();
@@ -169,11 +170,7 @@ impl<'a> Sizer<'a> {
 /// The quotas that hold a varied key, whole, since applying one replaces it.
 fn quota_manifests(plan: &Plan, knobs: &[Knob]) -> Result<String> {
     let mut documents = Vec::new();
-    for (metadata, spec) in plan.quotas() {
-        let mut of_team = knobs.iter().filter(|knob| knob.team() == Some(&metadata.namespace));
-        if !of_team.any(|knob| spec.hard.names().any(|key| knob.is_key(key))) {
-            continue;
-        }
+    for (metadata, spec) in plan.quotas().filter(|(metadata, spec)| knobs.iter().any(|it| it.is_in(metadata, spec))) {
         let (name, namespace, labels) = (metadata.name.clone(), metadata.namespace.clone(), metadata.labels.clone());
         let names = Metadata { name, namespace, labels, ..Metadata::default() };
         let manifest = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": names, "spec": spec});

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::Trace;
 use crate::input::Moment;
-use crate::manifest::{ResourceList, is_container_resource};
+use crate::manifest::{ResourceList, counts_bytes, is_container_resource, requested_resource};
 use crate::quantity::Family;
 use crate::{Error, Name, Quantity, Result, Time};
 
@@ -54,7 +54,7 @@ impl Prometheus {
         let hard = client.series(("kube_resourcequota", "type=\"hard\""), labels, self.step)?;
         // Nodes are always there, so where their series stop, so does the history.
         let end = offered.values().map(|stretches| latest(stretches).last).max().unwrap_or(self.span().1);
-        let names = Resources(hard.keys().map(|[_, key, _]| key.trim_start_matches("requests.").into()).collect());
+        let names = Resources(hard.keys().map(|[_, key, _]| requested_resource(key).unwrap_or(key).into()).collect());
         let mut trace = requests::read(&mut client, self, end, &names)?;
         trace.notes.append(&mut client.warnings);
         let mut nodes = BTreeMap::<Name, ResourceList>::new();
@@ -117,9 +117,8 @@ fn quotas(hard: &Series<3>, end: Time, notes: &mut Vec<String>) -> BTreeMap<Name
 
 /// Bytes print with binary suffixes, as people write them.
 fn amount(key: &str, value: f64) -> Quantity {
-    let is_bytes = ["memory", "storage"].iter().any(|end| key.ends_with(end)) || key.contains("hugepages-");
     let milli = value.trunc() as i128 * 1000 + (value.fract() * 1000.0).round() as i128;
-    Quantity::new(milli, if is_bytes { Family::Binary } else { Family::Decimal })
+    Quantity::new(milli, if counts_bytes(key) { Family::Binary } else { Family::Decimal })
 }
 
 /// The resources that quotas name. Other metrics have `_` for every mark in a name.
