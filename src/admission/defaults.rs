@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::{Refusal, cost, limit_range, validation};
 use crate::Name;
 use crate::cluster::{Table, TeamId};
-use crate::manifest::{Container, LimitRangeSpec, PodSpec, PriorityClass, RuntimeClass, is_hugepages};
+use crate::manifest::{
+    Container, LimitRangeSpec, PodSpec, PriorityClass, RuntimeClass, SYSTEM_PRIORITIES, is_hugepages,
+};
 
 const DEFAULT_PREEMPTION: &str = "PreemptLowerPriority";
-const SYSTEM_PRIORITIES: [(&str, i32); 2] =
-    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 
 /// What a team's Pods and claims are held to, apart from quotas.
 #[derive(Clone, Debug, Default)]

@@ -67,6 +67,12 @@ impl Node {
         found.ok_or_else(|| self.blame(Error::unknown("value", word, choices.iter().map(|&(known, _)| known))))
     }
 
+    /// This name, which must be one of the `known` names of a `what`.
+    pub(crate) fn among<'a>(&self, what: &str, known: impl IntoIterator<Item = &'a Name>) -> Result<Name> {
+        let (name, known): (Name, Vec<_>) = (self.to()?, known.into_iter().collect());
+        if known.contains(&&name) { Ok(name) } else { Err(Error::unknown(what, &name, known).at(self.place())) }
+    }
+
     fn parsed<T>(&self, what: &str, remedy: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
         let text = self.text()?;
         parse(text.trim()).ok_or_else(|| self.error(format!("`{text}` is not {what}")).remedy(remedy))

@@ -3,6 +3,10 @@
 use super::{CountOrPercent, LabelSelector, Labels, ResourceList, Toleration, fields};
 use crate::Name;
 
+/// The priority classes that every cluster has.
+pub(crate) const SYSTEM_PRIORITIES: [(&str, i32); 2] =
+    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+
 fields! {
     pub struct ResourceQuota {
         pub spec: QuotaSpec,

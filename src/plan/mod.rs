@@ -15,6 +15,9 @@ use crate::manifest::{Body, Container, Labels, LimitedResource, Manifest, Metada
 use crate::workload::Workload;
 use crate::{Name, Place, Quantity};
 
+/// What stands for the whole cluster where a team is named.
+pub const WHOLE_CLUSTER: &str = "(all)";
+
 /// One variant of a scenario.
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -1,7 +1,7 @@
 //! Amounts of resources, with the slips that would otherwise pass for very small ones.
 
 use crate::input::Node;
-use crate::manifest::{CPU, EPHEMERAL_STORAGE, MEMORY, ResourceList, is_bytes, is_container_resource};
+use crate::manifest::{CPU, EPHEMERAL_STORAGE, MEMORY, ResourceList, counts_bytes, is_container_resource};
 use crate::quantity::Family;
 use crate::{Quantity, Result};
 
@@ -27,8 +27,9 @@ pub(super) fn amounts_under(node: &Node, key: &str, other: &[&str]) -> Result<Re
     node.child(key).map_or_else(|| Ok(ResourceList::default()), |amounts| amounts_beside(amounts, other))
 }
 
+/// An amount of a resource, or of a quota key.
 pub(super) fn amount(node: &Node, resource: &str) -> Result<Quantity> {
-    if is_bytes(resource) { bytes(node) } else { node.to() }
+    if counts_bytes(resource) { bytes(node) } else { node.to() }
 }
 
 /// Memory or storage. Under a mebibyte with no unit, or in thousandths, is surely not what was meant.

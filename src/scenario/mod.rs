@@ -21,6 +21,7 @@ mod priorities;
 mod quotas;
 mod recording;
 mod sections;
+mod shared_quotas;
 mod storage;
 mod teams;
 mod timeline;

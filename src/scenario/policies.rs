@@ -1,17 +1,15 @@
-//! The `policies` and `shared_quotas` sections.
+//! The `policies` section.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::amounts::bytes;
 use super::import::Draft;
 use super::pools::MOST_NODES;
-use super::quotas;
+use super::{quotas, teams};
 use crate::autoscale::{Elastic, Proportional, Provisioning};
 use crate::input::Node;
-use crate::manifest::{Body, ResourceList, counts_bytes, requested_resource};
-use crate::plan::{Plan, Policy, QuotaPolicy, SharedQuota, StoragePool};
-use crate::{Error, Name, Result, Time};
+use crate::manifest::{STORAGE, requested_resource};
+use crate::plan::{Plan, Policy, QuotaPolicy, StoragePool};
+use crate::{Name, Result, Time};
 
 const RULES: [&str; 3] = ["proportional", "elastic", "provisioning"];
 const GROWTH: [&str; 4] = ["teams", "ceiling", "floor", "headroom"];
@@ -26,7 +24,7 @@ fn policy(node: &Node, draft: &Draft, plan: &Plan) -> Result<Policy> {
         return Err(node.error("a policy has exactly one rule").remedy(format!("give one of: {}", RULES.join(", "))));
     };
     let everyone = || plan.teams.iter().map(|team| team.name.clone()).collect();
-    let mut teams = rule.child("teams").map_or_else(|| Ok(everyone()), |teams| team_names(teams, draft))?;
+    let mut teams = rule.child("teams").map_or_else(|| Ok(everyone()), |list| teams::listed(list, draft))?;
     let rule: Arc<dyn QuotaPolicy> = match rule.key().as_str() {
         "proportional" => {
             let rule = proportional(rule, draft, plan)?;
@@ -36,7 +34,7 @@ fn policy(node: &Node, draft: &Draft, plan: &Plan) -> Result<Policy> {
         "elastic" => Arc::new(growth(rule, &["idle_below"], rule.get_within("idle_below", 0.0..=1.0)?.unwrap_or(0.5))?),
         _ => Arc::new(Provisioning {
             growth: growth(rule, &["pool", "max_nodes"], 0.0)?,
-            pool: known(rule.required("pool")?, "pool", plan.pools.iter().map(|pool| &pool.name))?,
+            pool: rule.required("pool")?.among("pool", plan.pools.iter().map(|pool| &pool.name))?,
             max_nodes: rule.get_within("max_nodes", 0..=MOST_NODES as u32)?.unwrap_or(MOST_NODES as u32),
         }),
     };
@@ -48,7 +46,7 @@ fn proportional(node: &Node, draft: &Draft, plan: &Plan) -> Result<Proportional>
     let weights = node.fields(&["weights", "keys", "reserve", "oversubscription"])?.required("weights")?;
     let weight = |entry: &Node| {
         Ok((
-            known(&entry.with(&entry.key().as_str().into()), "team", plan.teams.iter().map(|team| &team.name))?,
+            entry.with(&entry.key().as_str().into()).among("team", plan.teams.iter().map(|team| &team.name))?,
             entry.within(1e-9..=1e9)?,
         ))
     };
@@ -59,8 +57,7 @@ fn proportional(node: &Node, draft: &Draft, plan: &Plan) -> Result<Proportional>
     };
     let has_finite_storage = !plan.storage.is_empty() && plan.storage.iter().all(is_finite);
     let is_offered = |name| {
-        (name == crate::manifest::STORAGE && has_finite_storage)
-            || plan.pools.iter().any(|pool| pool.allocatable.milli(name) > 0)
+        (name == STORAGE && has_finite_storage) || plan.pools.iter().any(|pool| pool.allocatable.milli(name) > 0)
     };
     if let Some(key) = keys.iter().find(|key| !requested_resource(key).is_some_and(is_offered)) {
         return Err(node
@@ -80,8 +77,8 @@ fn proportional(node: &Node, draft: &Draft, plan: &Plan) -> Result<Proportional>
 }
 
 fn growth(node: &Node, other: &[&str], idle_below: f64) -> Result<Elastic> {
-    let ceiling = quota_amounts(node.fields(&[&GROWTH[..], other].concat())?.required("ceiling")?, &[])?;
-    let floor = node.child("floor").map(|floor| quota_amounts(floor, &[])).transpose()?.unwrap_or_default();
+    let ceiling = quotas::amounts(node.fields(&[&GROWTH[..], other].concat())?.required("ceiling")?, &[])?;
+    let floor = node.child("floor").map(|floor| quotas::amounts(floor, &[])).transpose()?.unwrap_or_default();
     if let Some((key, _)) =
         floor.iter().find(|(key, least)| ceiling.get(key).is_none_or(|most| most.milli() < least.milli()))
     {
@@ -91,47 +88,4 @@ fn growth(node: &Node, other: &[&str], idle_below: f64) -> Result<Elastic> {
             .remedy("give the same key under `ceiling`"));
     }
     Ok(Elastic { ceiling, floor, headroom: node.get_within("headroom", 0.0..=100.0)?.unwrap_or(0.25), idle_below })
-}
-
-pub(super) fn shared_quotas(draft: &Draft) -> Result<Vec<SharedQuota>> {
-    let mut shared = Vec::new();
-    for node in draft.entries("shared_quotas")?.filter(|node| !node.is_null()) {
-        let (teams, mut keys) = (team_names(node.required("teams")?, draft)?, node.clone());
-        keys.remove("teams");
-        if let Body::Quota(quota) = &quotas::read("", &keys, None)?.object.body {
-            shared.push(SharedQuota {
-                name: node.key().clone(),
-                place: node.place().clone(),
-                teams,
-                spec: quota.spec.clone(),
-            });
-        }
-    }
-    Ok(shared)
-}
-
-/// A list of teams, each once, without those that a variant has removed.
-fn team_names(list: &Node, draft: &Draft) -> Result<Vec<Name>> {
-    let remaining = list.items().iter().filter(|item| !item.as_text().is_some_and(|team| draft.removed.contains(team)));
-    let names: BTreeSet<Name> =
-        remaining.map(|item| known(item, "team", draft.entries("teams")?.map(Node::key))).collect::<Result<_>>()?;
-    Ok(names.into_iter().collect())
-}
-
-/// A name that must be one of `names`.
-pub(super) fn known<'a>(node: &Node, what: &str, names: impl Iterator<Item = &'a Name>) -> Result<Name> {
-    let (name, names) = (node.text()?, names.collect::<Vec<_>>());
-    if names.iter().any(|known| *known == name) {
-        Ok(name.into())
-    } else {
-        Err(Error::unknown(what, name, names).at(node.place()))
-    }
-}
-
-/// The quota keys of a map that also has some `other` keys.
-pub(super) fn quota_amounts(node: &Node, other: &[&str]) -> Result<ResourceList> {
-    let keys = node.fields_and(&[other, &quotas::STANDARD].concat(), quotas::is_key)?.children();
-    let amount =
-        |entry: &Node| Ok((entry.key().clone(), if counts_bytes(entry.key()) { bytes(entry)? } else { entry.to()? }));
-    keys.filter(|entry| !other.contains(&entry.key().as_str())).map(amount).collect()
 }

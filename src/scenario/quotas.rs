@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::amounts::bytes;
+use super::amounts::amount;
 use crate::input::Node;
 use crate::manifest::{
-    Body, Manifest, Object, QuotaSpec, ResourceQuota, ScopeRequirement, counts_bytes, is_standard_key, read_fields,
+    Body, Manifest, Object, QuotaSpec, ResourceList, ScopeRequirement, is_standard_key, read_fields,
 };
 use crate::{Name, Quantity, Result};
 
@@ -13,7 +13,7 @@ use crate::{Name, Quantity, Result};
 pub(super) const SHORTHAND: &str = "quota";
 
 /// The keys that a misspelt one is compared with.
-pub(super) const STANDARD: [&str; 19] = [
+const STANDARD: [&str; 19] = [
     "requests.cpu",
     "requests.memory",
     "limits.cpu",
@@ -49,12 +49,13 @@ pub(super) fn read(team: &str, node: &Node, imported: Option<&Manifest>) -> Resu
     };
     object.metadata.namespace = team.into();
     if let Body::Quota(quota) = &mut object.body {
-        quota.spec = read_spec(node, quota)?;
+        quota.spec = read_spec(node, &quota.spec.hard)?;
     }
     Ok(Manifest { place: node.place().clone(), object: Arc::new(object) })
 }
 
-fn read_spec(node: &Node, original: &ResourceQuota) -> Result<QuotaSpec> {
+/// Amounts that are `imported` are taken as they are, however small.
+pub(super) fn read_spec(node: &Node, imported: &ResourceList) -> Result<QuotaSpec> {
     let mut spec = QuotaSpec::default();
     node.fields_and(&[&STANDARD[..], &SCOPING].concat(), is_key)?;
     for entry in node.children().filter(|entry| !entry.is_null()) {
@@ -70,13 +71,19 @@ fn read_spec(node: &Node, original: &ResourceQuota) -> Result<QuotaSpec> {
                 }
             }
             key => {
-                let amount: Quantity = entry.to()?;
-                let is_new = original.spec.hard.milli(key) != amount.milli();
-                spec.hard.set(key, if is_new && counts_bytes(key) { bytes(entry)? } else { amount });
+                let is_new = imported.milli(key) != entry.to::<Quantity>()?.milli();
+                spec.hard.set(key, if is_new { amount(entry, key)? } else { entry.to()? });
             }
         }
     }
     Ok(spec)
+}
+
+/// The quota keys of a map that also has some `other` keys.
+pub(super) fn amounts(node: &Node, other: &[&str]) -> Result<ResourceList> {
+    let keys = node.fields_and(&[other, &STANDARD].concat(), is_key)?.children();
+    let keys = keys.filter(|entry| !other.contains(&entry.key().as_str()));
+    keys.map(|entry| Ok((entry.key(), amount(entry, entry.key())?))).collect()
 }
 
 fn is_among(scope: &str, values: Vec<Name>) -> ScopeRequirement {

@@ -2,7 +2,7 @@
 
 use super::files::{Files, existing};
 use super::import::{Draft, team_of};
-use super::{clock, controllers, policies, pools, priorities, storage, teams, timeline, workloads};
+use super::{clock, controllers, policies, pools, priorities, shared_quotas, storage, teams, timeline, workloads};
 use crate::Result;
 use crate::input::Node;
 use crate::manifest::{Body, LimitedResource, Manifest, read_limited_resources};
@@ -55,7 +55,7 @@ pub(super) fn read(draft: &Draft, files: &Files) -> Result<Plan> {
         behaviours: controllers::read(draft, &clock, files)?,
         timeline: Vec::new(),
         policies: Vec::new(),
-        shared_quotas: policies::shared_quotas(draft)?,
+        shared_quotas: shared_quotas::read(draft)?,
         expands_by_price: tree
             .child("expander")
             .map_or(Ok(false), |it| it.one_of(&[("least-waste", false), ("price", true)]))?,

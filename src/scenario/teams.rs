@@ -1,5 +1,6 @@
 //! The `teams` section.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use smol_str::format_smolstr;
@@ -7,10 +8,10 @@ use smol_str::format_smolstr;
 use super::amounts::{amounts_beside, amounts_under};
 use super::import::Draft;
 use super::quotas;
-use crate::Result;
 use crate::input::Node;
 use crate::manifest::{Body, Container, LimitRange, LimitRangeItem, LimitRangeSpec, Manifest, Object, Requirements};
-use crate::plan::Team;
+use crate::plan::{Team, WHOLE_CLUSTER};
+use crate::{Name, Result};
 
 const KEYS: [&str; 4] = ["quota", "quotas", "limit_range", "inject"];
 const MOST_TEAMS: usize = 20_000;
@@ -23,7 +24,7 @@ pub(super) fn read(draft: &Draft, objects: &mut Vec<Manifest>) -> Result<Vec<Tea
         if teams.len() == MOST_TEAMS {
             return Err(node.error(format!("there are more than {MOST_TEAMS} teams")).remedy("check their source"));
         }
-        if name.trim().is_empty() || name == "(all)" {
+        if name.trim().is_empty() || name == WHOLE_CLUSTER {
             return Err(node.place().error(format!("a team cannot be called `{name}`")).remedy("choose another name"));
         }
         objects.extend(node.child("limit_range").map(|limits| read_limit_range(name, limits)).transpose()?);
@@ -36,6 +37,22 @@ pub(super) fn read(draft: &Draft, objects: &mut Vec<Manifest>) -> Result<Vec<Tea
     }
     teams.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(teams)
+}
+
+/// The team that a value names, unless an override has removed it.
+pub(super) fn named(node: &Node, draft: &Draft) -> Result<Option<Name>> {
+    let team: Name = node.to()?;
+    match draft.tree.child("teams").and_then(|teams| teams.entry(&team)) {
+        Some(_) => Ok(Some(team)),
+        None if draft.removed.contains(&team) => Ok(None),
+        None => node.among("team", draft.entries("teams")?.map(Node::key)).map(Some),
+    }
+}
+
+/// The teams of a list that remain, each once.
+pub(super) fn listed(list: &Node, draft: &Draft) -> Result<Vec<Name>> {
+    let names = list.items().iter().filter_map(|item| named(item, draft).transpose());
+    Ok(names.collect::<Result<BTreeSet<_>>>()?.into_iter().collect())
 }
 
 /// A LimitRange for containers.

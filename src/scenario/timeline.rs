@@ -1,12 +1,14 @@
 //! The `timeline` section.
 
+use std::collections::BTreeSet;
+
 use super::amounts::{amounts_beside, amounts_under, bytes};
 use super::clock::moment;
 use super::files::Files;
 use super::import::{Draft, manifests};
-use super::policies::{known, quota_amounts};
 use super::pool_events::USUAL_BOOT;
 use super::pools::MOST_NODES;
+use super::quotas;
 use crate::controller::MOST_REPLICAS;
 use crate::input::Node;
 use crate::manifest::{Requirements, ZONE_LABEL};
@@ -101,11 +103,11 @@ fn action(node: &Node, plan: &Plan, files: &Files) -> Result<Action> {
             Action::Expand(node.fields(&["claim", "storage"])?.require("claim")?, bytes(node.required("storage")?)?)
         }
         "quota" => {
-            let team = known(node.required("team")?, "team", plan.teams.iter().map(|team| &team.name))?;
-            Action::Quota(team, node.get("name")?, quota_amounts(node, &["team", "name"])?)
+            let team = node.required("team")?.among("team", plan.teams.iter().map(|team| &team.name))?;
+            Action::Quota(team, node.get("name")?, quotas::amounts(node, &["team", "name"])?)
         }
         "add_nodes" => {
-            let pool = known(node.fields(&["pool", "count"])?.required("pool")?, "pool", pools())?;
+            let pool = node.fields(&["pool", "count"])?.required("pool")?.among("pool", pools())?;
             Action::AddNodes(pool, node.get_within("count", 0..=MOST_NODES as u32)?.unwrap_or(1))
         }
         _ => node_action(node, plan)?,
@@ -135,14 +137,13 @@ fn node_action(node: &Node, plan: &Plan) -> Result<Action> {
     let members = plan.pools.iter().flat_map(|pool| &pool.members).map(|member| &member.labels);
     let labelled =
         members.chain(plan.pools.iter().map(|pool| &pool.labels)).filter_map(|labels| labels.get(ZONE_LABEL));
-    let zones: std::collections::BTreeSet<&Name> =
-        plan.pools.iter().flat_map(|pool| &pool.zones).chain(labelled).collect();
+    let zones: BTreeSet<&Name> = plan.pools.iter().flat_map(|pool| &pool.zones).chain(labelled).collect();
     let choice = NodeChoice {
         pool: node
             .child("pool")
-            .map(|pool| known(pool, "pool", plan.pools.iter().map(|pool| &pool.name)))
+            .map(|pool| pool.among("pool", plan.pools.iter().map(|pool| &pool.name)))
             .transpose()?,
-        zone: node.child("zone").map(|zone| known(zone, "zone", zones.into_iter())).transpose()?,
+        zone: node.child("zone").map(|zone| zone.among("zone", zones.iter().copied())).transpose()?,
         node: node.get("node")?,
         count: node.get("count")?,
     };

@@ -13,11 +13,10 @@ mod statistics;
 mod tally;
 mod tolerance;
 
+pub use crate::plan::WHOLE_CLUSTER;
 pub use answers::{Drift, Recommendation, Sizing, Verdict};
 pub use outline::Options;
-pub use results::{
-    Axis, Band, Comparison, Course, Denial, Figure, Input, Results, Runway, Seeds, Variant, WHOLE_CLUSTER,
-};
+pub use results::{Axis, Band, Comparison, Course, Denial, Figure, Input, Results, Runway, Seeds, Variant};
 pub use runner::{EventSink, OnEvent, Run, Study, Watch};
 pub use shard::{Part, Shard};
 pub use sizing::{Vary, size};

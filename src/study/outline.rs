@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::caveats;
 use super::expect::Expectation;
 use super::tally::Tally;
-use super::{Axis, Input, Results, Seeds, Variant, WHOLE_CLUSTER};
+use super::{Axis, Input, Results, Seeds, Variant};
 use crate::plan::{Clock, Plan};
 use crate::scenario::{BASELINE, MOST_VARIANTS, Override, Scenario};
 use crate::{Error, Name, Place, Result, Time};
@@ -227,10 +227,6 @@ struct Load {
 
 impl Load {
     fn add(&mut self, plan: &Plan, seeds: Seeds) -> Result<()> {
-        if plan.teams.iter().any(|team| team.name == WHOLE_CLUSTER) {
-            let error = Error::new(format!("a team is named `{WHOLE_CLUSTER}`, which in results is the whole cluster"));
-            return Err(error.remedy("rename the team"));
-        }
         self.team_runs += (plan.teams.len() + 1) * seeds.count;
         self.series_rows += (plan.teams.len() + 1) * plan.clock.intervals();
         if self.team_runs > MOST_TEAM_RUNS {

@@ -6,11 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Drift, Sizing, Statistics, Verdict};
 use crate::metrics::{Column, DenialKey, FigureKey, Gauge, Histogram, Metric, Unit};
-use crate::plan::Clock;
+use crate::plan::{Clock, WHOLE_CLUSTER};
 use crate::{Name, Time};
-
-/// What stands for the whole cluster where a team is named.
-pub const WHOLE_CLUSTER: &str = "(all)";
 
 /// The outcome of a study. It holds nothing that depends on the machine, the threads or the shards.
 #[derive(Clone, Debug)]

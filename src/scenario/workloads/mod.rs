@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::distribution::{total_weight, weight};
 use super::files::Files;
 use super::import::Draft;
-use super::recording;
+use super::{recording, teams};
 use crate::input::Node;
 use crate::plan::Plan;
 use crate::workload::synthetic::{Shape, Synthetic, Volume};
@@ -59,7 +59,7 @@ pub(super) fn add(
             context.notes.extend_from_slice(replay.notes());
             Source::Replay(replay)
         } else {
-            let Some(team) = read_team(node.fields(&KEYS)?, draft)? else { continue };
+            let Some(team) = teams::named(node.fields(&KEYS)?.required("team")?, draft)? else { continue };
             let (timing, batch) = arrivals::read(node, &bursts, &plan.clock)?;
             let synthetic = Synthetic::new(node.key().clone(), timing, batch, read_shapes(node, &team, &mut context)?);
             add_volume(&mut total, synthetic.volume(plan.clock.duration)).map_err(|error| node.blame(error))?;
@@ -78,19 +78,6 @@ pub(super) fn add(
     }
     plan.notes.append(&mut context.notes);
     Ok(())
-}
-
-/// The workload's team, unless an override has removed it.
-fn read_team(node: &Node, draft: &Draft) -> Result<Option<Name>> {
-    let written = node.required("team")?;
-    let team: Name = written.to()?;
-    if draft.tree.child("teams").is_some_and(|teams| teams.entry(&team).is_some()) {
-        return Ok(Some(team));
-    }
-    if draft.removed.contains(&team) {
-        return Ok(None);
-    }
-    Err(Error::unknown("team", &team, draft.entries("teams")?.map(Node::key)).at(written.place()))
 }
 
 /// Each shape has the workload's own keys, with its own laid over them.

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::pod::{self, read_request};
 use crate::input::Node;
-use crate::manifest::{Body, ClaimSpec, ClaimTemplate, Manifest, Metadata, Object, PodTemplate, STORAGE};
+use crate::manifest::{
+    Body, ClaimSpec, ClaimTemplate, Manifest, Metadata, Object, PodTemplate, STORAGE, SYSTEM_PRIORITIES,
+};
 use crate::plan::Plan;
 use crate::scenario::distribution;
 use crate::scenario::files::{Files, existing};
 use crate::workload::Blueprint;
 use crate::workload::synthetic::{Drawn, Shape};
 use crate::{Error, Name, Result};
-
-const BUILT_IN_PRIORITIES: [&str; 2] = ["system-cluster-critical", "system-node-critical"];
 
 /// What shapes can refer to, and what there is to say about them.
 pub(super) struct Context<'a> {
@@ -25,7 +25,7 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(plan: &Plan, files: &'a Files) -> Self {
-        let mut priorities = BTreeSet::from(BUILT_IN_PRIORITIES.map(Name::from));
+        let mut priorities = BTreeSet::from(SYSTEM_PRIORITIES.map(|(name, _)| Name::from(name)));
         let mut classes: BTreeSet<Name> = plan.storage.iter().map(|class| class.name.clone()).collect();
         for Manifest { object, .. } in &plan.objects {
             match &object.body {
@@ -84,10 +84,7 @@ pub(super) fn read(node: &Node, team: &Name, share: f64, context: &mut Context<'
 }
 
 fn check_name(node: Option<&Node>, what: &str, known: &BTreeSet<Name>) -> Result<()> {
-    match node {
-        Some(node) if !known.contains(node.text()?) => Err(Error::unknown(what, node.text()?, known).at(node.place())),
-        _ => Ok(()),
-    }
+    node.map_or(Ok(()), |node| node.among(what, known).map(drop))
 }
 
 fn read_claim(node: &Node, shape: &mut Shape) -> Result<ClaimTemplate> {
