@@ -90,7 +90,7 @@ pub mod report;
 pub mod scenario;
 mod scheduler;
 pub mod size;
-pub mod starter;
+mod starter;
 mod storage;
 pub mod study;
 pub mod time;

@@ -26,10 +26,7 @@ impl ControlPlane {
         if let Body::Quota(quota) = &mut object.body {
             let spelt = quota.spec.hard.names().find(|own| is_same_quota_key(own, key)).cloned();
             quota.spec.hard.set(spelt.as_deref().unwrap_or(key), hard);
-            validation::quota(&quota.spec, None).map_err(|refusal| Rejection {
-                code: refusal.code,
-                message: refusal.message(&object.kind, &at.resource, name),
-            })?;
+            validation::quota(&quota.spec, None).map_err(|refusal| Rejection::of(&refusal, &object.kind, &at))?;
         }
         self.put(at, Arc::new(object));
         Ok(())

@@ -84,10 +84,7 @@ impl ControlPlane {
             _ => {
                 let mut object = object.clone();
                 if !object.exists() || matches!(object.body, Body::Quota(_)) {
-                    self.prepare(&mut object, None).map_err(|refusal| Rejection {
-                        code: refusal.code,
-                        message: refusal.message(&object.kind, &key.resource, &key.name),
-                    })?;
+                    self.prepare(&mut object, None).map_err(|refusal| Rejection::of(&refusal, &object.kind, &key))?;
                 }
                 self.put(key.clone(), object);
             }

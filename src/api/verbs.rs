@@ -10,11 +10,11 @@ use smol_str::format_smolstr;
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, patch};
 use crate::admission::quota::{Denial, Usage};
-use crate::admission::{Refusal, validation};
+use crate::admission::{Reason, Refusal, validation};
 use crate::cluster::{TariffId, TeamId};
 use crate::controller::Identity;
-use crate::manifest::{Body, Object, counted_resource};
-use crate::metrics::{Asked, Reason};
+use crate::manifest::{Body, DEFAULT_NAMESPACE, Object, counted_resource};
+use crate::metrics::Asked;
 use crate::size::Size;
 use crate::{Error, Name};
 
@@ -30,6 +30,13 @@ const UNSIMULATED: [&str; 3] = ["endpoints", "endpointslices.discovery.k8s.io", 
 pub(crate) struct Rejection {
     pub code: u16,
     pub message: String,
+}
+
+impl Rejection {
+    /// A refusal of the object at `key`, which is of this `kind`.
+    pub(super) fn of(refusal: &Refusal, kind: &str, key: &Key) -> Self {
+        Self { code: refusal.code, message: refusal.message(kind, &key.resource, &key.name) }
+    }
 }
 
 impl From<Error> for Rejection {
@@ -85,9 +92,9 @@ impl ControlPlane {
             }
             None => self.store.assume(group, kind).clone(),
         };
-        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        let namespace = if namespace.is_empty() { DEFAULT_NAMESPACE } else { namespace };
         let home = Key { resource: "namespaces".into(), team: None, name: namespace.into() };
-        let is_built_in = matches!(namespace, "default" | "kube-system" | "kube-public" | "kube-node-lease");
+        let is_built_in = matches!(namespace, DEFAULT_NAMESPACE | "kube-system" | "kube-public" | "kube-node-lease");
         if kind.namespaced && self.is_strict && !is_built_in && !self.store.entries.contains_key(&home) {
             return Err(not_found(&home));
         }
@@ -330,8 +337,7 @@ impl ControlPlane {
     }
 
     fn reject(&self, denial: &Denial, key: &Key, object: &Object) -> Rejection {
-        let refusal = self.world.ledger.word(denial);
-        Rejection { code: refusal.code, message: refusal.message(&object.kind, &key.resource, &key.name) }
+        Rejection::of(&self.world.ledger.word(denial), &object.kind, key)
     }
 }
 

@@ -57,7 +57,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
         console.say(text.trim_matches('\n'))?;
     }
     preview.notes().iter().for_each(|note| console.note(note));
-    Ok(if refusals == 0 && shortages.is_empty() { Answer::Yes } else { Answer::No })
+    Ok(Answer::yes_if(refusals == 0 && shortages.is_empty()))
 }
 
 fn json_line(response: &Response, explanation: &[String], state: Option<(&mut Preview, &[Shortage])>) -> Value {

@@ -54,11 +54,12 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
     results.drifts = tolerance.drifts(earlier.unwrap_or_default(), &results);
 
     report::write_results(&results, &out, flags.format(), None)?;
-    junit.iter().try_for_each(|path| replace_file(path, report::junit(&results)?.as_bytes()))?;
-    markdown.iter().try_for_each(|path| replace_file(path, report::markdown(&results).as_bytes()))?;
+    let save = |path: &Path, bytes: &[u8]| replace_file(path, |file| file.write_all(bytes));
+    junit.iter().try_for_each(|path| save(path, report::junit(&results)?.as_bytes()))?;
+    markdown.iter().try_for_each(|path| save(path, report::markdown(&results).as_bytes()))?;
     show(console, &report::checked(&results), &results, &out)?;
     if let Some(path) = baseline.as_ref().filter(|_| *update_baseline) {
-        replace_file(path, &report::summary(&results, flags.format()))?;
+        save(path, &report::summary(&results, flags.format()))?;
         console.say(format_args!("The baseline {} is now this run's summary.", path.display()))?;
     }
     Ok(Answer::yes_if(results.all_holds()))

@@ -1,14 +1,13 @@
 //! `quotasim import`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use tempfile::Builder;
 
 use super::{Answer, Console};
 use crate::input::Moment;
-use crate::report::{write_amounts, write_trace};
+use crate::report::{replace_file, write_amounts, write_trace};
 use crate::workload::{Prometheus, Trace, TraceOptions};
 use crate::{Error, Name, Place, Result, Time};
 
@@ -75,7 +74,7 @@ fn from_file(arguments: &Arguments, console: &Console) -> Result<Vec<String>> {
     let write = |out: &mut dyn Write| write_trace(&trace, out).map(|written| notes = written);
     match &arguments.out {
         Some(path) => {
-            save(path, write)?;
+            replace_file(path, write)?;
             console.say(format_args!("{}: {} requests", path.display(), trace.recorded().count()))?;
         }
         None => console.output(write)?,
@@ -92,12 +91,12 @@ fn from_prometheus(arguments: &Arguments, url: &str, from: Moment, console: &Con
     let (step, labels) = (arguments.step, arguments.label.clone());
     let metrics = Prometheus { url: url.into(), token, from: date(from, to), to, step, labels }.fetch()?;
     let mut notes = Vec::new();
-    save(&trace, |out| write_trace(&metrics.trace, out).map(|written| notes = written))?;
+    replace_file(&trace, |out| write_trace(&metrics.trace, out).map(|written| notes = written))?;
     console.say(format_args!("{}: {} requests", trace.display(), metrics.trace.recorded().count()))?;
     for (path, first, what, table) in
         [(nodes, "name", "nodes", &metrics.nodes), (quotas, "namespace", "teams", &metrics.quotas)]
     {
-        save(&path, |out| write_amounts(first, table, out))?;
+        replace_file(&path, |out| write_amounts(first, table, out))?;
         console.say(format_args!("{}: {} {what}", path.display(), table.len()))?;
     }
     Ok(notes)
@@ -115,17 +114,4 @@ impl Arguments {
         }
         Ok(())
     }
-}
-
-/// Writes a file whole, or not at all.
-fn save(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let saved = || {
-        let folder = std::path::absolute(path)?.with_file_name("");
-        std::fs::create_dir_all(&folder)?;
-        let mut file = BufWriter::new(Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?);
-        fill(&mut file)?;
-        file.into_inner()?.persist(path)?;
-        io::Result::Ok(())
-    };
-    saved().map_err(|error| Place::file(path).error(format!("cannot be written: {error}")).remedy("check --out"))
 }

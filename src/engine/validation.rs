@@ -49,13 +49,9 @@ pub(crate) fn untimed_jobs(plan: &Plan) -> impl Iterator<Item = &Manifest> {
 
 /// What a scenario calls a workload manifest.
 pub(crate) fn path_of(Manifest { object, .. }: &Manifest) -> String {
-    format!("{}/{}/{}", team_of(object), object.kind, object.metadata.name)
+    format!("{}/{}/{}", object.metadata.home(), object.kind, object.metadata.name)
 }
 
 fn covers(target: &Target, Manifest { object, .. }: &Manifest) -> bool {
-    target.covers(team_of(object), &object.kind, &object.metadata.name)
-}
-
-fn team_of(object: &crate::manifest::Object) -> &str {
-    if object.metadata.namespace.is_empty() { "default" } else { &object.metadata.namespace }
+    target.covers(object.metadata.home(), &object.kind, &object.metadata.name)
 }

@@ -8,7 +8,8 @@ mod tree;
 mod values;
 
 pub(crate) use documents::Log;
-pub use documents::{for_each_document, yaml_error, yaml_options};
+pub use documents::for_each_document;
+use documents::{yaml_error, yaml_options};
 pub(crate) use file::Opened;
 pub use file::{open, read_text};
 pub(crate) use folder::{documents_at, files_matching};

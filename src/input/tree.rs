@@ -49,13 +49,13 @@ impl Node {
     }
 
     /// Nothing, written at `place`.
-    pub fn null(place: Place) -> Self {
+    pub(crate) fn null(place: Place) -> Self {
         Self { key: Name::default(), place, folder: Path::new("").into(), value: Value::Null }
     }
 
     /// Another value at the same place.
     #[must_use]
-    pub fn with(&self, value: &Json) -> Self {
+    pub(crate) fn with(&self, value: &Json) -> Self {
         self.holding(Written::from(value), &|_| self.place.clone())
     }
 
@@ -92,7 +92,7 @@ impl Node {
     }
 
     /// Puts this value's key and place on an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         if self.key.is_empty() { error } else { error.within(&self.key) }.at(&self.place)
     }
 
@@ -130,7 +130,7 @@ impl Node {
     }
 
     /// The folder of the file that wrote it.
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -159,7 +159,7 @@ impl Node {
     }
 
     /// The value under `key`, null or not.
-    pub fn entry(&self, key: &str) -> Option<&Self> {
+    pub(crate) fn entry(&self, key: &str) -> Option<&Self> {
         self.map()?.get(key)
     }
 
@@ -169,7 +169,7 @@ impl Node {
     }
 
     /// As [`fields`](Self::fields), but also takes the keys that `also` accepts.
-    pub fn fields_and(&self, known: &[&str], also: impl Fn(&str) -> bool) -> Result<&Self> {
+    pub(crate) fn fields_and(&self, known: &[&str], also: impl Fn(&str) -> bool) -> Result<&Self> {
         match self.entries()?.find(|entry| !known.contains(&entry.key.as_str()) && !also(&entry.key)) {
             Some(stranger) => Err(self.blame(Error::unknown("key", &stranger.key, known).at(&stranger.place))),
             None => Ok(self),
@@ -188,24 +188,24 @@ impl Node {
     }
 
     /// The values under some keys as one text, which differs whenever they do.
-    pub fn text_of(&self, keys: &[&str]) -> String {
+    pub(crate) fn text_of(&self, keys: &[&str]) -> String {
         keys.iter().map(|key| self.child(key).map(Self::to_json)).collect::<Json>().to_string()
     }
 
     /// Puts `child` under `key`, making this a map if it is none.
-    pub fn insert(&mut self, key: &str, mut child: Self) {
+    pub(crate) fn insert(&mut self, key: &str, mut child: Self) {
         child.key = key.into();
         self.map_mut().insert(key.into(), child);
     }
 
     /// Takes out what is under `key`.
-    pub fn remove(&mut self, key: &str) -> Option<Self> {
+    pub(crate) fn remove(&mut self, key: &str) -> Option<Self> {
         self.entry(key)?;
         self.map_mut().shift_remove(key)
     }
 
     /// What is under `key`, which starts as nothing, written at `place`, if it is missing.
-    pub fn entry_mut(&mut self, key: &str, place: &Place) -> &mut Self {
+    pub(crate) fn entry_mut(&mut self, key: &str, place: &Place) -> &mut Self {
         if !self.is_map() {
             self.place = place.clone();
         }
@@ -213,7 +213,7 @@ impl Node {
     }
 
     /// The items of a list, to change.
-    pub fn items_mut(&mut self) -> &mut [Self] {
+    pub(crate) fn items_mut(&mut self) -> &mut [Self] {
         match &mut self.value {
             Value::List(items) => Arc::make_mut(items).as_mut_slice(),
             _ => &mut [],
@@ -221,7 +221,7 @@ impl Node {
     }
 
     /// Takes the value and the place of `other`, and keeps its own key.
-    pub fn replace(&mut self, other: &Self) {
+    pub(crate) fn replace(&mut self, other: &Self) {
         *self = Self { key: self.key.clone(), ..other.clone() };
     }
 

@@ -6,7 +6,7 @@ use crate::Name;
 
 /// A kind of object, as URLs and quota keys name it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Kind {
+pub(crate) struct Kind {
     /// The plural with its group: `pods`, `deployments.apps`.
     pub resource: Name,
     pub namespaced: bool,

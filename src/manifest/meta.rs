@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::fields;
 use crate::Name;
 
+/// The namespace of an object that names none.
+pub(crate) const DEFAULT_NAMESPACE: &str = "default";
+
 pub type Labels = BTreeMap<Name, Name>;
 
 fields! {
@@ -56,6 +59,11 @@ fields! {
 }
 
 impl Metadata {
+    /// The namespace that an object of a namespaced kind is in.
+    pub(crate) fn home(&self) -> &str {
+        if self.namespace.is_empty() { DEFAULT_NAMESPACE } else { &self.namespace }
+    }
+
     /// The owner that manages this object.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller)
@@ -83,7 +91,7 @@ impl Requirement {
 }
 
 /// The four operators that label selectors and quota scopes share.
-pub fn set_operator_allows(operator: &str, values: &[Name], value: Option<&Name>) -> bool {
+pub(crate) fn set_operator_allows(operator: &str, values: &[Name], value: Option<&Name>) -> bool {
     match operator {
         "In" => value.is_some_and(|value| values.contains(value)),
         "NotIn" => value.is_none_or(|value| !values.contains(value)),

@@ -17,7 +17,7 @@ mod service;
 mod storage;
 
 pub use controller::*;
-pub use kinds::*;
+pub(crate) use kinds::*;
 pub use meta::*;
 pub use node::*;
 pub use object::*;

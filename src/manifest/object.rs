@@ -110,12 +110,12 @@ impl Object {
 }
 
 /// The API group of an `apiVersion`; the core group is empty.
-pub fn group_of(api_version: &str) -> &str {
+pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// Reads part of an object, naming the field that is at fault.
-pub fn read_fields<T: DeserializeOwned>(value: &Value) -> Result<T> {
+pub(crate) fn read_fields<T: DeserializeOwned>(value: &Value) -> Result<T> {
     // Tracking the path is slow, so it is done only to describe a failure.
     T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map_err(|error| {
         Error::new(error).remedy("give that field the form that Kubernetes expects; labels need quotes around numbers")

@@ -13,27 +13,27 @@ pub const PODS: &str = "pods";
 pub const STORAGE: &str = "storage";
 pub const EPHEMERAL_STORAGE: &str = "ephemeral-storage";
 
-pub fn is_hugepages(resource: &str) -> bool {
+pub(crate) fn is_hugepages(resource: &str) -> bool {
     resource.starts_with("hugepages-")
 }
 
 /// Whether a resource is a vendor's, such as `nvidia.com/gpu`.
-pub fn is_extended(resource: &str) -> bool {
+pub(crate) fn is_extended(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/") && !resource.starts_with("requests.")
 }
 
 /// Whether a container can ask for this resource.
-pub fn is_container_resource(resource: &str) -> bool {
+pub(crate) fn is_container_resource(resource: &str) -> bool {
     matches!(resource, CPU | MEMORY | EPHEMERAL_STORAGE) || is_hugepages(resource) || resource.contains('/')
 }
 
 /// Whether a resource is measured in bytes.
-pub fn is_bytes(resource: &str) -> bool {
+pub(crate) fn is_bytes(resource: &str) -> bool {
     matches!(resource, MEMORY | STORAGE | EPHEMERAL_STORAGE) || is_hugepages(resource)
 }
 
 /// Whether a container's limit may be above its request.
-pub fn allows_overcommit(resource: &str) -> bool {
+pub(crate) fn allows_overcommit(resource: &str) -> bool {
     !is_extended(resource) && !is_hugepages(resource)
 }
 

@@ -69,6 +69,12 @@ impl Plan {
             _ => None,
         })
     }
+
+    /// The Pods that a snapshot puts there at the start.
+    pub(crate) fn exported_pods(&self) -> impl Iterator<Item = &Metadata> {
+        let objects = self.objects.iter().map(|manifest| &manifest.object);
+        objects.filter(|object| object.exists() && matches!(object.body, Body::Pod(_))).map(|pod| &pod.metadata)
+    }
 }
 
 /// Nodes of one shape.

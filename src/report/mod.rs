@@ -16,7 +16,7 @@ mod summary;
 mod tables;
 mod terminal;
 mod titles;
-pub mod words;
+pub(crate) mod words;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -24,10 +24,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use events::EventLog;
-pub use file::{replace_file, resolved};
+pub(crate) use file::{replace_file, resolved};
 pub use folder::Folder;
 pub use gate::{junit, markdown};
-pub use recording::{write_amounts, write_trace};
+pub(crate) use recording::write_amounts;
+pub use recording::write_trace;
 pub use summary::{read_summary, summary};
 pub use terminal::{checked, sized, studied};
 

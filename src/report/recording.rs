@@ -43,7 +43,7 @@ pub fn write_trace(trace: &Trace, out: &mut dyn Write) -> io::Result<Vec<String>
 }
 
 /// Writes a row for each name, and a column for each key that any of them has.
-pub fn write_amounts(first: &str, table: &BTreeMap<Name, ResourceList>, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_amounts(first: &str, table: &BTreeMap<Name, ResourceList>, out: &mut dyn Write) -> io::Result<()> {
     let keys: BTreeSet<&str> = table.values().flat_map(ResourceList::names).map(Name::as_str).collect();
     let mut rows = Rows::new(false);
     rows.text(first).texts(keys.iter().copied()).end(out)?;

@@ -6,7 +6,7 @@ use crate::plan::Clock;
 use crate::study::{Drift, Statistic, Verdict};
 
 /// Three significant digits or all whole ones, with thousands apart: `0.0123`, `4.5`, `417,488`.
-pub fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     let size = value.abs();
     let decimals = if size > 0.0 { (2.0 - libm::log10(size).floor()).clamp(0.0, 9.0) as usize } else { 0 };
     // Printing an integer is several times as fast as printing a float, and a page of 500 teams prints thousands.
@@ -27,7 +27,7 @@ pub fn number(value: f64) -> String {
 }
 
 /// A value with its unit: `12.2%`, `2.54 min`, `16 cores`, `1.5 TiB`.
-pub fn amount(value: f64, unit: Unit) -> String {
+pub(crate) fn amount(value: f64, unit: Unit) -> String {
     let (scale, suffix) = match (unit, value.abs()) {
         (Unit::Count | Unit::Money, _) => (1.0, ""),
         (Unit::Fraction, _) => (0.01, "%"),
@@ -45,12 +45,12 @@ pub fn amount(value: f64, unit: Unit) -> String {
 }
 
 /// An amount with its sign, for a change. That of a share is in percentage points.
-pub fn signed(value: f64, unit: Unit) -> String {
+pub(crate) fn signed(value: f64, unit: Unit) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, amount(value, unit).replace('%', " points"))
 }
 
 /// An instant of the run: `2027-03-14 09:30` in UTC, or `12.4 days in` if the run has no date.
-pub fn moment(time: Time, clock: &Clock) -> String {
+pub(crate) fn moment(time: Time, clock: &Clock) -> String {
     match clock.start {
         Some(start) => time.after(start).strftime("%Y-%m-%d %H:%M").to_string(),
         None => format!("{} in", amount(time.seconds(), Unit::Seconds)),
@@ -58,12 +58,12 @@ pub fn moment(time: Time, clock: &Clock) -> String {
 }
 
 /// What a figure is about: `web denial_rate`, `(all) headroom_min cpu`.
-pub fn figure(key: &FigureKey) -> String {
+pub(crate) fn figure(key: &FigureKey) -> String {
     format!("{} {} {}", key.team_name(), key.metric.name(), key.resource).trim_end().to_owned()
 }
 
 /// The figure and statistic that a verdict is about: `(all) headroom_min cpu (p5)`.
-pub fn subject(verdict: &Verdict) -> String {
+pub(crate) fn subject(verdict: &Verdict) -> String {
     match verdict.statistic {
         Statistic::Mean => figure(&verdict.key),
         statistic => format!("{} ({})", figure(&verdict.key), statistic.name()),
@@ -71,14 +71,14 @@ pub fn subject(verdict: &Verdict) -> String {
 }
 
 /// What was expected: `at most 1%`.
-pub fn expected(verdict: &Verdict) -> String {
+pub(crate) fn expected(verdict: &Verdict) -> String {
     let bounds = [("at least", verdict.min), ("at most", verdict.max)].into_iter();
     let bounds = bounds.filter_map(|(side, bound)| Some(format!("{side} {}", amount(bound?, verdict.key.unit()))));
     bounds.collect::<Vec<_>>().join(" and ")
 }
 
 /// What came out, with more digits if a failure would otherwise read the same as its bound.
-pub fn got(verdict: &Verdict) -> String {
+pub(crate) fn got(verdict: &Verdict) -> String {
     let Some(got) = verdict.got else { return "no observations".to_owned() };
     let unit = verdict.key.unit();
     let reads_as = |bound: Option<f64>| bound.is_some_and(|bound| amount(bound, unit) == amount(got, unit));
@@ -89,7 +89,7 @@ pub fn got(verdict: &Verdict) -> String {
 }
 
 /// How many seeds broke a bound. None in N still allows a risk, which is given at 95% confidence.
-pub fn risk(verdict: &Verdict) -> String {
+pub(crate) fn risk(verdict: &Verdict) -> String {
     match (verdict.seeds_outside, verdict.seeds) {
         (_, 0 | 1) => String::new(),
         (0, seeds) => format!("0 of {seeds} (risk up to {})", amount(unseen_risk(seeds), Unit::Fraction)),
@@ -98,12 +98,12 @@ pub fn risk(verdict: &Verdict) -> String {
 }
 
 /// The highest chance a run, at 95% confidence, of something that happened in none of `seeds` runs.
-pub fn unseen_risk(seeds: usize) -> f64 {
+pub(crate) fn unseen_risk(seeds: usize) -> f64 {
     1.0 - libm::pow(0.05, 1.0 / seeds as f64)
 }
 
 /// What a row of an earlier summary was, and what it is now.
-pub fn was_and_now(drift: &Drift) -> (String, String) {
+pub(crate) fn was_and_now(drift: &Drift) -> (String, String) {
     let unit = drift.key.unit();
     let now = drift.now.map(|now| format!("{} ({})", amount(now, unit), signed(now - drift.was, unit)));
     (amount(drift.was, unit), now.unwrap_or_else(|| "gone".to_owned()))

@@ -10,7 +10,8 @@ use crate::plan::Clock;
 use crate::workload::Replay;
 use crate::{Name, Result, Time};
 
-const LONGEST_RUN: Time = Time::from_seconds(100 * 365 * 86_400);
+/// A hundred years, which also bounds other spans.
+pub(super) const LONGEST_RUN: Time = Time::from_seconds(100 * 365 * 86_400);
 const USUAL_INTERVALS: i64 = 120;
 const MOST_INTERVALS: usize = 10_000;
 const ROUND_STEPS: &str =

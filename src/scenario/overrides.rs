@@ -35,16 +35,6 @@ impl Override {
         }
     }
 
-    /// The PATH as it was written.
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
-    /// The new value.
-    pub fn value(&self) -> &Node {
-        &self.value
-    }
-
     fn section(&self) -> &str {
         self.path.split('.').next().unwrap_or_default()
     }

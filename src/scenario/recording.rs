@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::clock::LONGEST_RUN;
 use super::files::{Files, existing};
 use super::import::Draft;
 use crate::input::{Mapping, Moment, Node, Source};
@@ -14,7 +15,6 @@ use crate::{Name, Result, Time};
 const READING: [&str; 3] = ["columns", "team", "with_cluster"];
 const PLAYING: [&str; 10] =
     ["trace", "on_denied", "on_evicted", "scale", "repeat", "window", "only", "except", "rename", "resample"];
-const LONGEST: Time = Time::from_seconds(100 * 365 * 86_400);
 
 pub(super) fn is_recorded(workload: &Node) -> bool {
     workload.child("trace").is_some()
@@ -63,14 +63,14 @@ fn what_if(node: &Node) -> Result<WhatIf> {
     if let Some(repeat) = node.child("repeat") {
         let times = if repeat.is_map() { repeat.fields(&["times", "every"])?.required("times")? } else { repeat };
         what_if.repeat = times.within(1..=100_000)?;
-        what_if.every = repeat.get_within("every", Time::SECOND..=LONGEST)?;
+        what_if.every = repeat.get_within("every", Time::SECOND..=LONGEST_RUN)?;
     }
     Ok(what_if)
 }
 
 fn block(node: &Node) -> Result<Time> {
     if node.text()?.starts_with(|first: char| first.is_ascii_digit()) {
-        return node.within(Time::MINUTE..=LONGEST);
+        return node.within(Time::MINUTE..=LONGEST_RUN);
     }
     node.one_of(&[("days", Time::DAY), ("weeks", Time::WEEK)])
 }

@@ -2,6 +2,7 @@
 
 mod exports;
 mod fit;
+mod guide;
 mod yaml;
 
 use std::io::{self, Write};
@@ -26,7 +27,7 @@ pub fn write_example(path: &Path) -> Result<()> {
 pub fn write_from(path: &Path, files: &[PathBuf]) -> Result<()> {
     let exports = Exports::sort(files, path)?;
     let text = exports.replayed();
-    let guide = exports::guide(&check(path, &text)?);
+    let guide = guide::guide(&check(path, &text)?);
     publish(draft(path, &(text + &guide))?, path)
 }
 

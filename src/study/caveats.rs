@@ -54,8 +54,7 @@ pub(super) fn recorded_without_denials(plan: &Plan) -> BTreeSet<Name> {
         let chosen = replays.filter(|replay| replay.lacks_denials() == lacks_denials);
         chosen.flat_map(|replay| replay.blueprints()).map(|blueprint| blueprint.team.clone()).collect::<BTreeSet<_>>()
     };
-    let pods = plan.objects.iter().map(|manifest| &manifest.object).filter(|it| it.exists() && it.kind == "Pod");
-    let exported: BTreeSet<Name> = pods.map(|pod| pod.metadata.namespace.clone()).collect();
+    let exported: BTreeSet<Name> = plan.exported_pods().map(|pod| pod.namespace.clone()).collect();
     &(&exported - &teams(false)) | &teams(true)
 }
 

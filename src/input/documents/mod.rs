@@ -10,7 +10,7 @@ use std::path::Path;
 pub(crate) use log::Log;
 use log::json_error;
 use serde_json::Value;
-pub use yaml::{yaml_error, yaml_options};
+pub(super) use yaml::{yaml_error, yaml_options};
 
 use super::file::Opened;
 use crate::{Place, Result};

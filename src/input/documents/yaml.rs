@@ -107,7 +107,7 @@ impl Piece {
 }
 
 /// How to parse YAML of `length` bytes: the limits grow with the text, so that aliases are what exhausts them.
-pub fn yaml_options(length: usize) -> Options {
+pub(in crate::input) fn yaml_options(length: usize) -> Options {
     let room = 1_000_000 + 2 * length;
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
@@ -127,7 +127,7 @@ pub fn yaml_options(length: usize) -> Options {
 }
 
 /// A YAML syntax error in `file`, at its line.
-pub fn yaml_error(file: &Place, error: &serde_saphyr::Error) -> Error {
+pub(in crate::input) fn yaml_error(file: &Place, error: &serde_saphyr::Error) -> Error {
     error_after(0, file, error)
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::BUILT_IN;
 use crate::error::nearest;
 use crate::input::{Node, documents_at, files_matching};
-use crate::manifest::{Body, Manifest};
+use crate::manifest::{Body, DEFAULT_NAMESPACE, Manifest};
 use crate::scenario::files::{Files, missing};
 use crate::{Error, Name, Place, Result};
 
@@ -41,7 +41,7 @@ pub(in crate::scenario) fn read(items: &[Node], files: &Files) -> Result<Vec<Man
 /// As `kubectl apply -n` would place it, except that an object which names its namespace keeps it.
 fn within(manifest: &Manifest, namespace: Option<&Name>) -> Manifest {
     let lacks_one =
-        |_: &_| manifest.object.metadata.namespace.is_empty() && super::team_of(manifest) == Some("default");
+        |_: &_| manifest.object.metadata.namespace.is_empty() && super::team_of(manifest) == Some(DEFAULT_NAMESPACE);
     let (namespace, mut manifest) = (namespace.filter(lacks_one), manifest.clone());
     if let Some(namespace) = namespace {
         Arc::make_mut(&mut manifest.object).metadata.namespace.clone_from(namespace);

@@ -105,7 +105,6 @@ pub(super) fn team_of(Manifest { object, .. }: &Manifest) -> Option<&str> {
     match object.metadata.namespace.as_str() {
         _ if matches!(object.body, Body::Namespace(_)) => Some(&object.metadata.name),
         "" if is_cluster_wide() => None,
-        "" => Some("default"),
-        namespace => Some(namespace),
+        _ => Some(object.metadata.home()),
     }
 }

@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 
 use crate::input::Node;
 use crate::plan::Clock;
-use crate::scenario::clock::moment;
+use crate::scenario::clock::{LONGEST_RUN, moment};
 use crate::scenario::cycle;
 use crate::scenario::import::Draft;
 use crate::time::Rate;
@@ -52,7 +52,7 @@ pub(super) fn shared_bursts(draft: &Draft, clock: &Clock) -> Result<BTreeMap<Nam
 /// A `rate`; or `every` so long, through `at` or else through `start`; or once, `at` an instant.
 fn read_pace(node: &Node, start: Time, clock: &Clock) -> Result<Pace> {
     let at = node.child("at").map(|at| moment(at, clock)).transpose()?;
-    let every = node.get_within("every", Time::from_micros(1)..=Time::DAY * 36_500)?;
+    let every = node.get_within("every", Time::from_micros(1)..=LONGEST_RUN)?;
     match (node.get::<Rate>("rate")?, every, at) {
         (Some(rate), None, None) => Ok(Pace::Poisson { gap: 1e6 / rate.per_second.abs() }),
         (None, Some(interval), at) => Ok(Pace::Every { interval, first: at.unwrap_or(start) }),
@@ -72,7 +72,7 @@ fn read_burst(node: &Node, name: Name, clock: &Clock) -> Result<Burst> {
     if clock.duration.micros() as f64 / pace.mean_gap() > MOST_SPELLS {
         return Err(node.error(format!("the run would have over {MOST_SPELLS} bursts")).remedy("make them rarer"));
     }
-    let duration = node.required("duration")?.within(Time::MILLISECOND..=Time::DAY * 36_500)?;
+    let duration = node.required("duration")?.within(Time::MILLISECOND..=LONGEST_RUN)?;
     Ok(Burst { name, pace, duration, factor: node.required("factor")?.within(0.0..=MOST_FACTOR)? })
 }
 

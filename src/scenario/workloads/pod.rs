@@ -7,6 +7,7 @@ use crate::manifest::{
 };
 use crate::quantity::Family;
 use crate::scenario::amounts::{amount, resources_beside};
+use crate::scenario::clock::LONGEST_RUN;
 use crate::scenario::distribution;
 use crate::workload::Distribution;
 use crate::workload::synthetic::{Drawn, Shape};
@@ -17,7 +18,7 @@ const KEYS: [&str; 7] = ["limits", "priority", "deadline", "grace_period", "runt
 /// The template of the Pods of `workload`. The amounts that are drawn for each Pod go into `shape`.
 pub(super) fn read(node: &Node, workload: &Name, shape: &mut Shape) -> Result<PodTemplate> {
     let get_seconds = |key, least| {
-        let time = node.get_within(key, least..=Time::DAY * 36_500)?;
+        let time = node.get_within(key, least..=LONGEST_RUN)?;
         Result::<_>::Ok(time.map(|time| time.seconds().ceil() as i64))
     };
     let mut spec = PodSpec::of_one_container(read_resources(node, shape)?);

@@ -36,7 +36,7 @@ pub(super) fn workloads(plan: &Plan) -> Result<String> {
             .remedy("give --from a trace, an audit log, a watch, or a scenario that replays one"));
     }
     // A snapshot's Pods are the population at the start.
-    let has_population = plan.objects.iter().any(|it| it.object.exists() && it.object.kind == "Pod");
+    let has_population = plan.exported_pods().next().is_some();
     let mut out = String::new();
     for workload in recordings {
         for (team, record) in records(workload, &plan.clock) {
