@@ -79,14 +79,21 @@ pub(super) fn check_held(length: usize, place: &Place) -> Result<()> {
 }
 
 /// What gzip holds, up to a limit that only a file made to exhaust the reader reaches.
-struct Unpacked<R> {
+pub(crate) struct Unpacked<R> {
     decoder: MultiGzDecoder<Take<R>>,
     length: u64,
+    /// What it may unpack to beyond the limit.
+    allowed: u64,
 }
 
 impl<R: BufRead> Unpacked<R> {
-    fn new(packed: R) -> Self {
-        Self { decoder: MultiGzDecoder::new(packed.take(u64::MAX)), length: 0 }
+    pub(crate) fn new(packed: R) -> Self {
+        Self { decoder: MultiGzDecoder::new(packed.take(u64::MAX)), length: 0, allowed: 0 }
+    }
+
+    /// Leaves so many bytes out of the limit, since the caller has one of its own for them.
+    pub(crate) fn allow(&mut self, length: u64) {
+        self.allowed += length;
     }
 }
 
@@ -95,7 +102,7 @@ impl<R: BufRead> Read for Unpacked<R> {
         let length = self.decoder.read(buffer)?;
         self.length += length as u64;
         let packed = u64::MAX - self.decoder.get_ref().limit();
-        if self.length > ALWAYS_UNPACKED.max(packed.saturating_mul(MOST_RATIO)) {
+        if self.length.saturating_sub(self.allowed) > ALWAYS_UNPACKED.max(packed.saturating_mul(MOST_RATIO)) {
             return Err(io::Error::other(format!("it unpacks to over {MOST_RATIO} times its size")));
         }
         Ok(length)

@@ -10,7 +10,7 @@ mod values;
 pub(crate) use documents::Log;
 pub use documents::for_each_document;
 use documents::{yaml_error, yaml_options};
-pub(crate) use file::Opened;
+pub(crate) use file::{Opened, Unpacked};
 pub use file::{open, read_text};
 pub(crate) use folder::{documents_at, files_matching};
 pub(crate) use table::GUARDED;

@@ -10,7 +10,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use flate2::{Compression, CrcReader};
 use serde::de::DeserializeOwned;
@@ -19,11 +18,16 @@ use serde::{Deserialize, Serialize};
 use super::outline::Outline;
 use super::tally::Tally;
 use super::{Results, Study, Watch};
+use crate::input::Unpacked;
 use crate::{Error, Place, Result};
 
 const SIGNATURE: &str = concat!("quotasim shard, format 1, version ", env!("CARGO_PKG_VERSION"), "\n");
 const MOST_SHARDS: usize = 100_000;
+/// The most that a shard's measurements unpack to. A variant of 500 teams takes about 30 MB.
+const MOST_BYTES: u64 = 2 << 30;
 const RUN_AGAIN: &str = "run this shard again";
+
+type Stream = Unpacked<BufReader<File>>;
 
 /// Which shard of how many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -184,7 +188,7 @@ impl<S: Serialize + DeserializeOwned + PartialEq> Shard<S> {
     }
 
     /// The heading, and the rest of the stream.
-    fn open(folder: &Path) -> Result<(Self, impl Read + use<S>)> {
+    fn open(folder: &Path) -> Result<(Self, Stream)> {
         let place = Place::file(folder);
         let mut file = File::open(folder.join(Self::FILE)).map(BufReader::new).map_err(|error| {
             let remedy = "give the --out folder of a `quotasim run --shard` that has finished";
@@ -196,7 +200,7 @@ impl<S: Serialize + DeserializeOwned + PartialEq> Shard<S> {
             let cause = format!("is from another version: `{}`, not `{}`", line.trim_end(), SIGNATURE.trim_end());
             return Err(place.error(cause).remedy(RUN_AGAIN));
         }
-        let mut rest = GzDecoder::new(file);
+        let mut rest = Unpacked::new(file);
         let shard: Self = read_value(&mut rest).map_err(|error| damaged(folder, &error))?;
         if line != SIGNATURE || !shard.part.is_valid() || !shard.outline.is_sound() {
             return Err(damaged(folder, &"its heading makes no sense"));
@@ -207,15 +211,27 @@ impl<S: Serialize + DeserializeOwned + PartialEq> Shard<S> {
 
 fn write_value(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     let bytes = rmp_serde::to_vec(value).map_err(io::Error::other)?;
+    check_length(bytes.len() as u64)?;
     out.write_all(&(bytes.len() as u64).to_le_bytes())?;
     out.write_all(&bytes)
 }
 
-fn read_value<T: DeserializeOwned>(from: &mut impl Read) -> io::Result<T> {
-    let (mut length, mut bytes) = ([0; 8], Vec::new());
+fn read_value<T: DeserializeOwned>(from: &mut Stream) -> io::Result<T> {
+    let mut length = [0; 8];
     from.read_exact(&mut length)?;
-    from.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
-    rmp_serde::from_slice(&bytes).map_err(io::Error::other)
+    let length = u64::from_le_bytes(length);
+    check_length(length)?;
+    // The time series of idle teams pack as tightly as anything can.
+    from.allow(length);
+    rmp_serde::from_read(BufReader::new(from.take(length))).map_err(io::Error::other)
+}
+
+fn check_length(length: u64) -> io::Result<()> {
+    if length > MOST_BYTES {
+        let most = MOST_BYTES >> 30;
+        return Err(io::Error::other(format!("it holds over {most} GiB; use more shards or a coarser `resolution`")));
+    }
+    Ok(())
 }
 
 fn damaged(folder: &Path, cause: &dyn fmt::Display) -> Error {

@@ -2,12 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
-
-use crate::support::{FIXED, Sandbox, workload};
+use crate::support::{FIXED, Sandbox, gzip, workload};
 
 /// Holds the results of a good run, which each refusal must leave as they are.
 struct Trial(Sandbox);
@@ -98,12 +93,6 @@ fn workload_manifests() {
         let run_time = if kind.ends_with("Job") { "controllers: {w: {run_time: 1m}}" } else { "" };
         trial.refuses(&format!("manifests: {}\n{run_time}", workload(kind, spec)), cause);
     }
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
-    packed.write_all(bytes).unwrap();
-    packed.finish().unwrap()
 }
 
 const AS_TRACE: &str = "workloads: {past: {trace: data, team: web}}";

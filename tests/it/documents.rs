@@ -1,12 +1,9 @@
 //! Files of any length are split into documents and items, each with its own line.
 
-use std::io::Write;
-
-use flate2::{Compression, write::GzEncoder};
 use quotasim::input::{for_each_document, read_text};
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, project};
+use crate::support::{Sandbox, gzip, project};
 
 fn read(content: impl AsRef<[u8]>) -> quotasim::Result<Vec<(usize, Value)>> {
     let (sandbox, mut documents) = (Sandbox::new(), Vec::new());
@@ -55,9 +52,8 @@ fn json_documents_follow_each_other_and_an_error_has_its_line() {
 
 #[test]
 fn a_file_that_unpacks_without_end_is_refused() {
-    let mut member = GzEncoder::new(Vec::new(), Compression::best());
-    member.write_all(&vec![b'x'; 1 << 20]).unwrap();
+    let member = gzip(&vec![b'x'; 1 << 20]);
     let sandbox = Sandbox::new();
-    let mut text = quotasim::input::open(&sandbox.write("file", member.finish().unwrap().repeat(1000))).unwrap();
+    let mut text = quotasim::input::open(&sandbox.write("file", member.repeat(1000))).unwrap();
     assert!(std::io::copy(&mut text, &mut std::io::sink()).unwrap_err().to_string().contains("500 times its size"));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{BUSY, Sandbox};
+use crate::support::{BUSY, Sandbox, gzip};
 
 #[test]
 fn merged_shards_are_the_bytes_of_one_run_in_any_order() {
@@ -61,4 +61,21 @@ fn only_a_shard_that_is_not_whole_is_run_again() {
     }
     sandbox.ends(0, run);
     assert_eq!(fs::read(sandbox.path("a/shard.bin")).unwrap(), whole);
+}
+
+#[test]
+fn a_shard_that_unpacks_without_end_is_refused() {
+    let sandbox = Sandbox::with(BUSY);
+    sandbox.ends(0, "run scenario.yaml --seeds 1 --shard 0/1 --out a");
+    let whole = fs::read(sandbox.path("a/shard.bin")).unwrap();
+    let line = whole.split_inclusive(|&byte| byte == b'\n').next().unwrap();
+    let (zeros, claiming) = (gzip(&[0; 1 << 20]).repeat(4000), |length: u64| gzip(&length.to_le_bytes()));
+    for (bytes, cause) in [
+        ([line, &claiming(4000 << 20), &zeros].concat(), "over 2 GiB"),
+        ([line, &claiming(2000 << 20), &zeros].concat(), "damaged"),
+        ([whole.as_slice(), &zeros].concat(), "500 times its size"),
+    ] {
+        sandbox.write("a/shard.bin", bytes);
+        sandbox.refuses("merge a --out out", cause);
+    }
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use quotasim::plan::Plan;
 use quotasim::scenario::{Override, Scenario};
 use quotasim::workload::{Arrival, Blueprint, Life, Workload};
@@ -225,4 +228,10 @@ pub fn workload(kind: &str, spec: &str) -> String {
         _ => ("apps", format!("{spec}, selector: {{matchLabels: {{a: b}}}}, {template}")),
     };
     format!("{{apiVersion: {group}/v1, kind: {kind}, metadata: {{name: w, namespace: idle}}, spec: {{{spec}}}}}")
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    packed.write_all(bytes).unwrap();
+    packed.finish().unwrap()
 }
