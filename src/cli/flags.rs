@@ -59,7 +59,7 @@ impl Flags {
     }
 
     pub(super) fn options(&self) -> Options {
-        Options { seeds: self.seeds, first_seed: self.seed, jobs: self.jobs.map(NonZero::get), sweep: Vec::new() }
+        Options { seeds: self.seeds, first_seed: self.seed, jobs: self.jobs.map(NonZero::get), ..Options::default() }
     }
 
     pub(super) fn format(&self) -> Format {

@@ -5,6 +5,7 @@ mod caveats;
 mod expect;
 mod figures;
 mod outline;
+mod ration;
 mod results;
 mod runner;
 mod shard;

@@ -9,6 +9,7 @@ use super::caveats;
 use super::expect::Expectation;
 use super::tally::Tally;
 use super::{Axis, Input, Results, Seeds, Variant};
+use crate::engine::Limits;
 use crate::plan::{Clock, Plan};
 use crate::scenario::{BASELINE, MOST_VARIANTS, Override, Scenario};
 use crate::{Error, Name, Place, Result, Time};
@@ -32,6 +33,8 @@ pub struct Options {
     pub jobs: Option<usize>,
     /// Each combination of these values is a further variant.
     pub sweep: Vec<Axis>,
+    /// How large each seed may grow; by default, [`Limits::USUAL`].
+    pub limits: Option<Limits>,
 }
 
 /// A variant before it has run.

@@ -8,9 +8,10 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::expect::{self, Expectation};
 use super::outline::{Case, Outline, Sketch};
+use super::ration::{Ration, Rationed};
 use super::tally::Tally;
 use super::{Options, Results};
-use crate::engine::Simulation;
+use crate::engine::Limits;
 use crate::metrics::{Event, Measurements};
 use crate::plan::Clock;
 use crate::scenario::Scenario;
@@ -22,7 +23,7 @@ const MOST_JOBS: usize = 4096;
 pub struct Study {
     pub(super) outline: Outline,
     pub(super) inputs: Vec<PathBuf>,
-    simulations: Vec<Simulation>,
+    simulations: Vec<Rationed>,
     pool: ThreadPool,
 }
 
@@ -64,7 +65,8 @@ impl Study {
         let named: Vec<_> = outline.variants.iter().map(|sketch| sketch.name.as_str()).zip(&plans).collect();
         outline.expectations = Expectation::all(scenario, &named)?;
         let pool = pool(options)?;
-        let compiled: Vec<_> = pool.install(|| plans.into_par_iter().map(Simulation::new).collect());
+        let ration = ration(options, &pool, outline.runs());
+        let compiled: Vec<_> = pool.install(|| plans.into_par_iter().map(|plan| ration.simulation(plan)).collect());
         let simulations = compiled.into_iter().collect::<Result<_>>()?;
         Ok(Self { outline, inputs: scenario.inputs(), simulations, pool })
     }
@@ -94,7 +96,7 @@ impl Study {
     /// For each variant, the tally of those of its seeds that are among the `ranks`.
     pub(super) fn tally(&self, ranks: Range<usize>, watch: Watch<'_>) -> Result<Vec<Tally>> {
         let seeds = self.outline.seeds;
-        let variant = |(index, (simulation, sketch)): (usize, (&Simulation, &Sketch))| {
+        let variant = |(index, (simulation, sketch)): (usize, (&Rationed, &Sketch))| {
             let start = index * seeds.count;
             fold(ranks.start.max(start)..ranks.end.min(start + seeds.count), |rank| {
                 let seed = seeds.first + (rank - start) as u64;
@@ -117,6 +119,10 @@ pub(super) fn pool(options: &Options) -> Result<ThreadPool> {
     built.map_err(|error| refused(format!("threads cannot be started: {error}")))
 }
 
+pub(super) fn ration(options: &Options, pool: &ThreadPool, runs: usize) -> Ration {
+    Ration::new(options.limits.unwrap_or(Limits::USUAL), pool.current_num_threads().min(runs))
+}
+
 /// Tallies in parallel, and joins neighbours in order.
 pub(super) fn fold(runs: Range<usize>, tally: impl Fn(usize) -> Result<Tally> + Send + Sync) -> Result<Tally> {
     // Short stretches let a thread that is ahead take work over until the very end.
@@ -124,7 +130,7 @@ pub(super) fn fold(runs: Range<usize>, tally: impl Fn(usize) -> Result<Tally> + 
     runs.into_par_iter().with_max_len(stretch).map(tally).try_reduce(Tally::default, |all, next| Ok(all.then(next)))
 }
 
-fn measure(simulation: &Simulation, run: &Run<'_>, watch: Watch<'_>) -> Result<Measurements> {
+fn measure(simulation: &Rationed, run: &Run<'_>, watch: Watch<'_>) -> Result<Measurements> {
     let mut measured = None;
     if let Some(sink) = watch.events {
         sink.record(run, &mut |each| measured = Some(simulation.run_with_events(run.seed, each)))?;

@@ -1,8 +1,10 @@
 //! A run whose memory or work explodes is stopped, and time moves on whatever is zero.
 
-use quotasim::engine::{Limits, Preview, Request, Simulation};
+use quotasim::engine::{Limits, Preview, Request};
+use quotasim::report::{EventLog, Format, write_results};
+use quotasim::study::{Options, Study, Watch};
 
-use crate::support::{FIXED, Sandbox, number, workload};
+use crate::support::{BUSY, FIXED, Sandbox, number, workload};
 
 const SMALL: Limits = Limits { objects: 10_000, steps: 200_000 };
 const OBJECTS: &str = "more objects at once";
@@ -51,8 +53,8 @@ fn over_fixed(keys: &str) -> Sandbox {
 
 fn run_within_small_limits(keys: &str) -> quotasim::Result<()> {
     let sandbox = over_fixed(keys);
-    let plan = sandbox.load(&sandbox.read("scenario.yaml"))?.plan(&[])?;
-    Simulation::new(plan)?.within(SMALL).run(1).map(drop)
+    let options = Options { seeds: Some(2), jobs: Some(2), limits: Some(SMALL), ..Options::default() };
+    Study::new(&sandbox.load(&sandbox.read("scenario.yaml"))?, &options)?.run(Watch::default()).map(drop)
 }
 
 #[test]
@@ -69,6 +71,24 @@ fn work_that_is_spread_over_the_run_or_follows_from_arrivals_is_not() {
     run_within_small_limits("workloads: {api: {on_denied: {retry: 250ms}}}").unwrap();
     // 240,000 Pods end within 24 seconds.
     run_within_small_limits("workloads: {api: {arrivals: {every: 100us, end: 24s}, duration: 50us}}").unwrap();
+}
+
+/// The quotas admit at most 9 Pods, and the workloads alone count as more than the 5 of a thread's share.
+#[test]
+fn seeds_that_need_more_than_a_threads_share_give_the_same_bytes() {
+    let sandbox = Sandbox::new();
+    let scenario = sandbox.load(BUSY).unwrap();
+    let run = |jobs, objects, out| {
+        let options = Options { jobs: Some(jobs), limits: Some(Limits { objects, ..SMALL }), ..Options::default() };
+        let (out, format) = (sandbox.path(out), Format::default());
+        let log = EventLog::near(&out, format)?;
+        let results = Study::new(&scenario, &options)?.run(Watch { progress: None, events: Some(&log) })?;
+        write_results(&results, &out, format, Some(&log))
+    };
+    run(1, 40, "one").unwrap();
+    run(8, 40, "eight").unwrap();
+    sandbox.assert_same_files("one", "eight");
+    assert!(run(8, 4, "none").unwrap_err().cause().contains("than the 4 Pods allowed"));
 }
 
 #[test]

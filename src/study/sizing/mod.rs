@@ -12,11 +12,11 @@ pub use self::range::Vary;
 use self::search::{Answer, Outcome, Point, Sample, Search};
 use super::expect::{Expectation, check_resources};
 use super::outline::{Case, Outline, repeated};
-use super::runner::{fold, pool};
+use super::ration::Rationed;
+use super::runner::{fold, pool, ration};
 use super::tally::Tally;
 use super::{Options, Recommendation, Results, Seeds, Sizing};
 use crate::admission::validation::object_name;
-use crate::engine::Simulation;
 use crate::manifest::Metadata;
 use crate::plan::Plan;
 use crate::scenario::{BASELINE, Override, Scenario};
@@ -105,13 +105,13 @@ impl<'a> Sizer<'a> {
         Ok(Outcome { refusals, failures: results.verdicts.into_iter().filter(|verdict| !verdict.holds()).collect() })
     }
 
-    fn simulate(&self, point: &Point, sample: Sample, with_series: bool) -> Result<(Results, Simulation)> {
+    fn simulate(&self, point: &Point, sample: Sample, with_series: bool) -> Result<(Results, Rationed)> {
         let overrides = self.knobs.iter().zip(point).map(|(knob, &number)| knob.set_to(number));
         let case = Case::baseline(overrides.collect::<Result<Vec<Override>>>()?);
         let (mut outline, mut plans) = Outline::new(self.scenario, self.options, vec![case])?;
         let seeds = self.seeds_of(sample);
         (outline.seeds, outline.expectations) = (seeds, self.expectations.clone());
-        let simulation = Simulation::new(plans.swap_remove(0))?;
+        let simulation = ration(self.options, &self.pool, seeds.count).simulation(plans.swap_remove(0))?;
         let tally = |index: usize| {
             let seed = seeds.first + index as u64;
             let mut measured = simulation.run(seed)?;
