@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use crate::api::ControlPlane;
 use crate::cluster::{Id, ResourceId, Table, ids};
 use crate::fleet::Fleet;
-use crate::plan::{Change, ClusterView, KeyView, Plan, Policy, PoolView, TeamView};
+use crate::plan::{Change, ClusterView, KeyView, POLICY_QUOTA, Plan, Policy, PoolView, TeamView};
 use crate::quantity::Family;
 use crate::world::{Alarm, Timer, World};
 use crate::{Error, Name, Quantity, Result, Time};
 
-/// The quota that a key goes to if the team has none with it.
-const OWN_QUOTA: &str = "policy";
 /// The tickets of a policy's two timers. A decision that is due takes effect before the next is made.
 const TAKE_EFFECT: u32 = 0;
 const DECIDE: u32 = 1;
@@ -131,7 +129,7 @@ fn carry_out(changes: Vec<Change>, plane: &mut ControlPlane, fleet: &mut Fleet) 
                     .map(|quota| quota.name.clone())
                     .collect();
                 if quotas.is_empty() {
-                    quotas.push(OWN_QUOTA.into());
+                    quotas.push(POLICY_QUOTA.into());
                 }
                 quotas
                     .iter()

@@ -6,7 +6,7 @@ use crate::api::{ControlPlane, Key, Part, Rejection};
 use crate::cluster::{Id, OwnerId, Table, ids};
 use crate::fleet::Fleet;
 use crate::manifest::{Body, Manifest, Object, ResourceList};
-use crate::plan::{Action, Plan, Step, Target, When};
+use crate::plan::{Action, PLAIN_QUOTA, Plan, Step, Target, When};
 use crate::random::Stream;
 use crate::world::{Alarm, World};
 use crate::{Error, Name, Quantity, Result, Time};
@@ -144,7 +144,7 @@ fn set_quota(plane: &mut ControlPlane, team: &Name, quota: Option<&Name>, hard: 
         let holders: Vec<Name> = plane.quotas_with(id, key).map(|quota| quota.name.clone()).collect();
         let name = match (quota, holders.as_slice()) {
             (Some(name), _) | (None, [name]) => name.clone(),
-            (None, []) => "quota".into(),
+            (None, []) => PLAIN_QUOTA.into(),
             _ => {
                 return Err(Error::new(format!("several of {team}'s quotas have `{key}`"))
                     .remedy(format!("add `name:` with one of {}", holders.join(", "))));

@@ -2,7 +2,7 @@
 
 use crate::controller::template_of;
 use crate::manifest::{Body, Manifest};
-use crate::plan::{Action, Plan, Target};
+use crate::plan::{Action, Plan, Step, Target};
 use crate::{Error, Place, Result};
 
 pub(super) fn check(plan: &Plan) -> Result<()> {
@@ -31,10 +31,7 @@ pub(super) fn check(plan: &Plan) -> Result<()> {
 }
 
 fn workloads(plan: &Plan) -> impl Iterator<Item = &Manifest> {
-    let applied = plan
-        .timeline
-        .iter()
-        .flat_map(|step| if let Action::Apply(manifests) = &step.action { &manifests[..] } else { &[] });
+    let applied = plan.timeline.iter().flat_map(Step::applied);
     plan.objects.iter().chain(applied).filter(|manifest| template_of(&manifest.object.body).is_some())
 }
 

@@ -18,6 +18,11 @@ use crate::{Name, Place, Quantity};
 /// What stands for the whole cluster where a team is named.
 pub const WHOLE_CLUSTER: &str = "(all)";
 
+/// The name of the ResourceQuota that a team's `quota`, or its row in a table, stands for.
+pub(crate) const PLAIN_QUOTA: &str = "quota";
+/// The name of the one that a policy makes for a key that the team lacks.
+pub(crate) const POLICY_QUOTA: &str = "policy";
+
 /// One variant of a scenario.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -64,10 +69,22 @@ impl Plan {
 
     /// The ResourceQuotas among its objects.
     pub fn quotas(&self) -> impl Iterator<Item = (&Metadata, &QuotaSpec)> {
-        self.objects.iter().filter_map(|manifest| match &manifest.object.body {
-            Body::Quota(quota) => Some((&manifest.object.metadata, &quota.spec)),
+        quotas_among(&self.objects)
+    }
+
+    /// The team, name and keys of each quota that is in force at any time, apart from those that policies make.
+    pub(crate) fn quotas_ever(&self) -> Vec<(&str, &str, &ResourceList)> {
+        let applied = self.timeline.iter().flat_map(|step| quotas_among(step.applied()));
+        let objects = self.quotas().chain(applied).map(|(it, spec)| (it.home(), it.name.as_str(), &spec.hard));
+        let shared = self
+            .shared_quotas
+            .iter()
+            .flat_map(|quota| quota.teams.iter().map(|team| (team.as_str(), quota.name.as_str(), &quota.spec.hard)));
+        let set = self.timeline.iter().filter_map(|step| match &step.action {
+            Action::Quota(team, name, hard) => Some((team.as_str(), name.as_deref().unwrap_or(PLAIN_QUOTA), hard)),
             _ => None,
-        })
+        });
+        objects.chain(shared).chain(set).collect()
     }
 
     /// The Pods that a snapshot puts there at the start.
@@ -75,6 +92,13 @@ impl Plan {
         let objects = self.objects.iter().map(|manifest| &manifest.object);
         objects.filter(|object| object.exists() && matches!(object.body, Body::Pod(_))).map(|pod| &pod.metadata)
     }
+}
+
+fn quotas_among(manifests: &[Manifest]) -> impl Iterator<Item = (&Metadata, &QuotaSpec)> {
+    manifests.iter().filter_map(|manifest| match &manifest.object.body {
+        Body::Quota(quota) => Some((&manifest.object.metadata, &quota.spec)),
+        _ => None,
+    })
 }
 
 /// Nodes of one shape.

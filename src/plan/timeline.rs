@@ -22,6 +22,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// The objects that it creates or updates.
+    pub(crate) fn applied(&self) -> &[Manifest] {
+        if let Action::Apply(manifests) = &self.action { manifests } else { &[] }
+    }
+
     pub(super) fn is_random(&self) -> bool {
         // What a node holds when it goes depends on the scheduler's ties, even if the node is named.
         matches!(self.when, When::AtRandom(_)) || matches!(self.action, Action::Nodes(..))

@@ -1,9 +1,9 @@
 //! PATHs such as `teams.ml.quota.requests.cpu`, in which names and keys may themselves hold dots.
 
-use super::quotas::SHORTHAND;
 use crate::error::nearest;
 use crate::input::Node;
 use crate::manifest::is_same_quota_key;
+use crate::plan::PLAIN_QUOTA;
 use crate::{Error, Name, Result};
 
 /// Keys under which the rest of a path is one key, dots and all.
@@ -106,7 +106,7 @@ pub(super) fn resolve(tree: &Node, mut keys: Vec<Name>) -> Result<Vec<Name>> {
             return Err(Error::new(format!("team `{team}` has `{key}` in several quotas: {}", holders.join(", ")))
                 .remedy(format!("pick one, as in teams.{team}.quotas.{one}.{key}")));
         }
-        keys.splice(2..3, ["quotas", holders.first().unwrap_or(&SHORTHAND)].map(Name::from));
+        keys.splice(2..3, ["quotas", holders.first().unwrap_or(&PLAIN_QUOTA)].map(Name::from));
     }
     if let [teams, _, quotas, _, key] = &keys[..]
         && (teams == "teams" && quotas == "quotas")
@@ -134,7 +134,7 @@ pub(super) fn expand(tree: &Node, path: &str) -> Result<Vec<String>> {
     }
     let mut paths = candidates(tree, path);
     if path == "teams.*.quota" {
-        paths.retain(|path| value(tree, &format!("{path}s.{SHORTHAND}")).is_some());
+        paths.retain(|path| value(tree, &format!("{path}s.{PLAIN_QUOTA}")).is_some());
     } else if !path.starts_with("teams.*.quota.") {
         paths.retain(|path| value(tree, path).is_some());
     }

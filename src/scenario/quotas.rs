@@ -9,9 +9,6 @@ use crate::manifest::{
 };
 use crate::{Name, Quantity, Result};
 
-/// The name of the ResourceQuota that a team's `quota`, or its row in a table, stands for.
-pub(super) const SHORTHAND: &str = "quota";
-
 /// The keys that a misspelt one is compared with.
 const STANDARD: [&str; 19] = [
     "requests.cpu",

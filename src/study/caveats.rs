@@ -1,8 +1,8 @@
-//! Notes on what the seeds cannot say, on demand that a recording hides, and on teams that look misspelt.
+//! Notes on what the seeds cannot say, on the warm-up, on demand that a recording hides, and on teams that look misspelt.
 
 use std::collections::BTreeSet;
 
-use super::{Seeds, Variant};
+use super::{Figure, Seeds, Variant};
 use crate::Name;
 use crate::error::nearest;
 use crate::metrics::Metric;
@@ -25,6 +25,12 @@ pub(super) fn of_seeds(plans: &[Plan], seeds: Seeds) -> Option<String> {
         _ => return None,
     };
     Some(note.to_owned())
+}
+
+/// The teams that are under any quota at any time: their own, a shared one, or one that a policy or the timeline sets.
+pub(super) fn teams_with_quota(plan: &Plan) -> BTreeSet<Name> {
+    let under_policy = plan.policies.iter().flat_map(|policy| policy.teams.iter().cloned());
+    plan.quotas_ever().into_iter().map(|(team, ..)| team.into()).chain(under_policy).collect()
 }
 
 /// Teams with demand and no quota, and quotas with no demand: a misspelling causes both.
@@ -73,6 +79,21 @@ pub(super) fn of_censoring(variant: &Variant, censored: &BTreeSet<Name>) -> Opti
     let what =
         "the recording shows no denials, so it may understate the demand of these teams, which reach their quota";
     list(what, &teams, &str::to_owned)
+}
+
+/// What ran out in the warm-up, and so may show in no other figure.
+pub(super) fn of_warmup(variant: &Variant) -> Option<String> {
+    let early = variant
+        .figures
+        .iter()
+        .filter(|figure| figure.key.metric.is_runway() && figure.statistics.min < variant.clock.warmup.seconds());
+    let names = early.map(|Figure { key, .. }| match &key.team {
+        Some(team) => format!("{team}'s {}", key.resource),
+        None => key.resource.to_string(),
+    });
+    let names: Vec<String> = names.collect();
+    let what = "these ran out during the warm-up, which runway counts and all other figures leave out";
+    list(what, &names.iter().map(String::as_str).collect::<Vec<_>>(), &str::to_owned)
 }
 
 fn list(what: &str, teams: &[&str], describe: &dyn Fn(&str) -> String) -> Option<String> {

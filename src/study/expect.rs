@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use smol_str::format_smolstr;
 
 use super::figures::statistics_of;
 use super::{Statistic, Variant, Verdict, WHOLE_CLUSTER};
 use crate::cluster::Cause;
 use crate::controller::SHORTFALL_CAUSES;
 use crate::input::Node;
+use crate::manifest::counted_resource;
 use crate::metrics::{FigureKey, Metric, Unit};
-use crate::plan::Plan;
+use crate::plan::{POLICY_QUOTA, Plan};
 use crate::scenario::Scenario;
 use crate::{Error, Name, Place, Quantity, Result, Time};
 
@@ -93,8 +95,8 @@ impl Expectation {
         let (cause, remedy) = match (self.min, self.max) {
             (None, None) => ("there is no bound, so this cannot fail", "add `min:` or `max:`"),
             (Some(min), Some(max)) if min > max => ("`min` is above `max`", "swap them"),
-            (_, Some(max)) if self.metric.is_rate() && max > 1.0 => {
-                ("a rate is never above 1, so this cannot fail", "for a percentage write the sign, as in `max: 5%`")
+            (min, Some(max)) if self.metric.is_share() && (max > 1.0 || max == 1.0 && min.is_none()) => {
+                ("this bound is 100% or more, so it cannot fail", "for a percentage write the sign, as in `max: 5%`")
             }
             _ => return Ok(()),
         };
@@ -136,15 +138,25 @@ impl Expectation {
 
     /// The resources that a runway metric can have.
     fn exhaustible(&self, plan: &Plan) -> Vec<Name> {
-        let quotas = plan.quotas().filter(|(metadata, _)| self.is_about(&metadata.namespace));
         match (self.metric, &self.whose) {
             (Metric::PoolRunsOut, Whose::Cluster) => plan.pools.iter().map(|pool| pool.name.clone()).collect(),
             (Metric::ClassRunsOut, Whose::Cluster) => plan.storage.iter().map(|class| class.name.clone()).collect(),
-            (Metric::QuotaRunsOut, _) => quotas
-                .flat_map(|(metadata, spec)| spec.hard.names().map(|key| format!("{}/{key}", metadata.name).into()))
-                .collect(),
+            (Metric::QuotaRunsOut, _) => {
+                let quotas = plan.quotas_ever().into_iter().filter(|(team, ..)| self.is_about(team));
+                let keys =
+                    quotas.flat_map(|(_, name, hard)| hard.names().map(move |key| format_smolstr!("{name}/{key}")));
+                keys.chain(self.made_by_policy(plan)).collect()
+            }
             _ => Vec::new(),
         }
+    }
+
+    /// Only a run shows which keys a policy sets, so any valid one is taken.
+    fn made_by_policy(&self, plan: &Plan) -> Option<Name> {
+        plan.policies.iter().flat_map(|policy| &policy.teams).find(|team| self.is_about(team))?;
+        let resource = self.resource.as_deref().and_then(|resource| resource.split_once('/'));
+        let key = resource.map(|(_, key)| key).filter(|key| counted_resource(key).is_some());
+        Some(format_smolstr!("{POLICY_QUOTA}/{}", key.unwrap_or("KEY")))
     }
 
     fn covers(&self, variant: &str) -> bool {

@@ -13,6 +13,11 @@ impl Metric {
         matches!(self, Self::DenialRate | Self::UnservedRate)
     }
 
+    /// Whether it is a part of some whole.
+    pub(super) fn is_share(self) -> bool {
+        self.unit(CPU) == Unit::Fraction && self != Self::Oversubscription
+    }
+
     /// Whether it is an amount of its resource, and so has no unit of its own.
     pub(crate) fn is_amount(self) -> bool {
         self.unit(CPU) == Unit::Cores

@@ -155,7 +155,7 @@ impl Outline {
             sweep: options.sweep.clone(),
             expectations: Vec::new(),
             notes: notes.collect(),
-            with_quota: plans[0].quotas().map(|(metadata, _)| metadata.namespace.clone()).collect(),
+            with_quota: caveats::teams_with_quota(&plans[0]),
             censored: caveats::recorded_without_denials(&plans[0]),
         };
         Ok((outline, plans))
@@ -186,6 +186,7 @@ impl Outline {
         let mut variants: Vec<Variant> = finished.collect();
         if let [baseline, others @ ..] = &mut variants[..] {
             notes.extend(caveats::of_teams(baseline, &self.with_quota));
+            notes.extend(caveats::of_warmup(baseline));
             notes.extend(caveats::of_censoring(baseline, &self.censored));
             others.iter_mut().for_each(|other| other.comparisons = other.compared_with(baseline, self.seeds.count));
         }

@@ -38,6 +38,8 @@ fn a_check_that_cannot_fail_is_an_error() {
         ("variant: other, metric: denial_rate, max: 1%", "unknown variant"),
         ("metric: denial_rate", "no bound"),
         ("metric: denial_rate, max: 5", "5%"),
+        ("metric: denial_rate, max: 1", "5%"),
+        ("metric: utilisation, resource: cpu, max: 80", "5%"),
         ("metric: headroom_min, min: 1", "needs a resource"),
         ("metric: headroom_min, resource: cpus, min: 1", "did you mean `cpu`"),
         ("metric: headroom_min, resource: memory, min: 20", "needs its unit"),
@@ -95,4 +97,19 @@ fn a_check_never_replaces_its_baseline() {
     assert_eq!(sandbox.files(""), earlier);
     sandbox.write("empty.csv", "variant,team,resource,metric,mean\n");
     sandbox.refuses("check scenario.yaml --baseline empty.csv", "no rows");
+}
+
+/// One Pod of a core comes each hour from time zero and stays, so three cores refuse the one at three hours.
+#[test]
+fn a_quota_that_is_shared_or_comes_later_is_a_quota() {
+    let free = FIXED.replace("{quota: {requests.cpu: 4}}", "{}");
+    for (keys, resource) in [
+        ("shared_quotas: {all: {teams: web, cpu: 3}}", "all/cpu"),
+        ("timeline: [{at: 1m, quota: {team: web, cpu: 3}}]", "quota/cpu"),
+        ("policies: {p: {elastic: {teams: web, floor: {cpu: 3}, ceiling: {cpu: 3}}}}", "policy/cpu"),
+    ] {
+        let expect = format!("{{team: web, metric: quota_runs_out, resource: {resource}, min: 3h, max: 3h}}");
+        let shown = Sandbox::with(&format!("{free}{keys}\nexpect: {expect}")).ends(0, "check scenario.yaml").stdout;
+        assert!(!shown.contains("no quota"), "{shown}");
+    }
 }

@@ -161,7 +161,7 @@ fn a_search_that_starving_would_satisfy_is_refused() {
     for (expectation, range, cause) in [
         ("metric: wait_p95, max: 1m", quota, "denials or `unserved_rate` of `web`"),
         ("team: idle, metric: denial_rate, max: 1%", quota, "starving"),
-        ("metric: denial_rate, max: 100%", quota, "starving"),
+        ("metric: denial_rate, min: 1%, max: 100%", quota, "starving"),
         ("metric: pvcs_denied, max: 0", quota, "starving"),
         ("metric: denial_rate, max: 1%", "teams.web.quota.services=0..9", "objects_denied"),
         ("metric: denial_rate, max: 1%", "nodes.general.count=0..9", "waiting or headroom"),

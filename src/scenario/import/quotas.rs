@@ -8,8 +8,9 @@ use serde_json::json;
 use super::{Imported, team_of};
 use crate::input::{Mapping, Node, Table};
 use crate::manifest::{Body, Manifest, ResourceList, counts_bytes, is_same_quota_key};
+use crate::plan::PLAIN_QUOTA;
 use crate::scenario::files::{Files, existing};
-use crate::scenario::quotas::{SHORTHAND, is_key};
+use crate::scenario::quotas::is_key;
 use crate::scenario::recording;
 use crate::{Name, Place, Result};
 
@@ -47,7 +48,7 @@ pub(super) fn import(tree: &mut Node, manifests: &[Manifest], files: &Files, imp
         for (team, (place, hard)) in &limits.teams {
             tree.entry_mut("teams", place).entry_mut(team, place);
             if !hard.is_empty() {
-                add(tree, team, SHORTHAND, &Node::null(place.clone()).with(&json!(hard)))?;
+                add(tree, team, PLAIN_QUOTA, &Node::null(place.clone()).with(&json!(hard)))?;
             }
         }
         imported.notes.extend(limits.note.clone());

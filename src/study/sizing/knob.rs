@@ -126,8 +126,11 @@ impl Knob {
     /// Whether `expectation` keeps the search from starving what this knob serves.
     fn is_guarded_by(&self, expectation: &Expectation) -> bool {
         let Expectation { metric, min, max, whose, resource, .. } = expectation;
-        let is_bounded =
-            if more_is_better(*metric) { min.is_some() } else { max.is_some_and(|max| !metric.is_rate() || max < 1.0) };
+        let is_bounded = if more_is_better(*metric) {
+            min.is_some()
+        } else {
+            max.is_some_and(|max| !metric.is_share() || max < 1.0)
+        };
         let is_in_scope = match (&self.kind, metric) {
             (Kind::Quota { team, .. }, _) => expectation.is_about(team),
             // A team's headroom is in its quota.
