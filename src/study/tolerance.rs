@@ -61,7 +61,7 @@ impl Tolerance {
         Ok(tolerance)
     }
 
-    /// Each earlier row against the same row of `results`.
+    /// Each earlier row against the same row of `results`, the furthest beyond its tolerance first.
     pub fn drifts(&self, earlier: Vec<Earlier>, results: &Results) -> Vec<Drift> {
         let variants: BTreeMap<_, _> = results.variants.iter().map(|variant| (&variant.name, variant)).collect();
         let drift = |Earlier { variant, key, mean: was }| {
@@ -73,7 +73,10 @@ impl Tolerance {
             // The summary holds nine digits.
             Drift { variant, key, was, now, allowed: allowed + was.abs() * 1e-8 + 1e-12 }
         };
-        earlier.into_iter().map(drift).collect()
+        let mut drifts: Vec<_> = earlier.into_iter().map(drift).collect();
+        let distance = |drift: &Drift| (drift.now.unwrap_or(0.0) - drift.was).abs() / drift.allowed;
+        drifts.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
+        drifts
     }
 }
 

@@ -113,3 +113,13 @@ fn a_quota_that_is_shared_or_comes_later_is_a_quota() {
         assert!(!shown.contains("no quota"), "{shown}");
     }
 }
+
+#[test]
+fn the_row_that_moved_furthest_is_shown_first() {
+    let sandbox = Sandbox::with(FIXED);
+    let rows = "baseline,web,,pods_submitted,9\nbaseline,web,,pods_scheduled,2\nbaseline,web,,pods_denied,0\n";
+    sandbox.write("accepted.csv", format!("variant,team,resource,metric,mean\n{rows}"));
+    let shown = sandbox.ends(1, "check scenario.yaml --baseline accepted.csv").stdout;
+    let order: Vec<_> = shown.split_whitespace().filter(|word| word.starts_with("pods_")).collect();
+    assert_eq!(order, ["pods_denied", "pods_scheduled", "pods_submitted"]);
+}

@@ -102,3 +102,12 @@ fn a_unit_follows_from_the_resource_and_not_from_the_name_of_its_pool() {
     let row = sandbox.row("out/summary.csv", "metric=pool_headroom_min resource=discount/memory");
     assert_eq!((&*row["mean"], &*row["unit"]), ("12", "GiB"));
 }
+
+/// The quota is full from the fourth Pod, at three hours, and first refuses at four.
+#[test]
+fn what_runs_out_in_the_warm_up_is_named() {
+    let sandbox = Sandbox::with(FIXED);
+    let shown = |warmup| sandbox.ends(0, &format!("run scenario.yaml --set warmup={warmup}")).stdout;
+    assert!(shown("5h").contains("all other figures leave out: web's quota/requests.cpu"));
+    assert!(!shown("4h").contains("warm-up"));
+}

@@ -75,7 +75,8 @@ fn drift(focus: &Focus) -> Option<Finding> {
     };
     let (was, now) = was_and_now(first);
     let finding = Tone::Trouble.says(format!("{} of {all} moved since the earlier results.", moved.len()));
-    Some(finding.and(format!("{} was {was}, and is now {now}.", titles::of_figure(&first.key))))
+    let variant = if first.variant == focus.baseline.name { String::new() } else { format!(" in {}", first.variant) };
+    Some(finding.and(format!("{}{variant} was {was}, and is now {now}.", titles::of_figure(&first.key))))
 }
 
 /// The two ends of each telling figure.
