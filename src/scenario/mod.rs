@@ -43,7 +43,7 @@ pub const BASELINE: &str = "baseline";
 pub(crate) const MOST_SEEDS: u32 = 1_000_000;
 /// The most variants in a study.
 pub(crate) const MOST_VARIANTS: usize = 2500;
-/// The seeds of a scenario that gives no number and whose demand is random.
+/// The seeds of a scenario that gives no number and is random in any variant.
 const USUAL_SEEDS: u32 = 20;
 
 /// A scenario with all its files read.
@@ -66,11 +66,10 @@ impl Scenario {
         let files = Files::default();
         let written = merge::read_extended(path, &files)?;
         let draft = Draft::new(&written, overrides.iter(), &files)?;
-        let (tree, baseline) = (&draft.tree, sections::read(&draft, &files)?);
-        let is_random = baseline.is_random();
-        let scenario = Self {
+        let (tree, mut is_random) = (&draft.tree, sections::read(&draft, &files)?.is_random());
+        let mut scenario = Self {
             name: tree.get("name")?.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into()),
-            seeds: tree.get_within("seeds", 1..=MOST_SEEDS)?.unwrap_or(if is_random { USUAL_SEEDS } else { 1 }),
+            seeds: 1,
             first_seed: tree.get_within("seed", 0..=u64::MAX / 2)?.unwrap_or(1),
             variants: tree.child("variants").map_or(Ok(Vec::new()), read_variants)?,
             written,
@@ -79,8 +78,11 @@ impl Scenario {
             files,
         };
         for (name, overrides) in &scenario.variants {
-            scenario.plan(overrides).map_err(|error| error.within(format_args!("variant `{name}`")))?;
+            let plan = scenario.plan(overrides).map_err(|error| error.within(format_args!("variant `{name}`")))?;
+            is_random |= plan.is_random();
         }
+        let seeds = scenario.draft.tree.get_within("seeds", 1..=MOST_SEEDS)?;
+        scenario.seeds = seeds.unwrap_or(if is_random { USUAL_SEEDS } else { 1 });
         Ok(scenario)
     }
 

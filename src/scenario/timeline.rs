@@ -57,6 +57,16 @@ pub(super) fn read(draft: &Draft, plan: &Plan, files: &Files) -> Result<Vec<Step
         .collect()
 }
 
+/// A note for each step that the run does not reach.
+pub(super) fn unreached(plan: &Plan) -> Vec<String> {
+    let last = plan.clock.duration - Time::from_micros((!plan.clock.includes_end).into());
+    let note = |step: &Step| {
+        let end = if step.from > last { "the run" } else { "its `until`" };
+        format!("the timeline's step `{}` never happens: {end} is over before {}", step.name, step.from)
+    };
+    plan.timeline.iter().filter(|step| step.from > last.min(step.until)).map(note).collect()
+}
+
 fn step(name: Name, node: &Node, plan: &Plan, files: &Files) -> Result<Step> {
     node.fields(&[&TIMES[..], &ACTIONS].concat())?;
     let time = |key| node.child(key).map(|time| moment(time, &plan.clock)).transpose();

@@ -1,7 +1,7 @@
 //! The steps of a timeline.
 
 use crate::objects::{CLAIM_OF_10_GI, Story, job, pod, quota, replicated, requesting, scenario};
-use crate::support::Sandbox;
+use crate::support::{FIXED, Sandbox, plan};
 
 #[test]
 fn a_lowered_quota_evicts_nothing_and_refuses_only_what_adds_to_it() {
@@ -63,4 +63,16 @@ fn a_step_or_a_behaviour_for_no_workload_is_an_error() {
     }
     Sandbox::with(&scenario(&[job("")], "duration: 1h"))
         .refuses("run scenario.yaml", "how long the Pods of Job `j` run");
+}
+
+#[test]
+fn a_step_that_the_run_does_not_reach_is_named() {
+    let steps = "late: {at: 10h, fail: {}}, last: {at: 9h, fail: {}}, cut: {every: 2h, until: 1h, fail: {}}";
+    assert_eq!(
+        plan(&format!("{FIXED}timeline: {{{steps}}}")).notes,
+        [
+            "the timeline's step `late` never happens: the run is over before 10h",
+            "the timeline's step `cut` never happens: its `until` is over before 2h"
+        ]
+    );
 }

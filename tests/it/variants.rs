@@ -42,3 +42,10 @@ fn sweeps_make_a_grid() {
     assert_eq!(denied, expected.collect::<Vec<_>>());
     assert!(sandbox.path("out/charts/sweep.svg").exists());
 }
+
+#[test]
+fn a_random_variant_of_fixed_demand_gets_the_seeds_for_an_interval() {
+    let seeds = |variants: &str| Sandbox::new().load(&format!("{FIXED}variants: {variants}")).unwrap().seeds();
+    assert_eq!(seeds("{more: {nodes.general.count: 2}}"), 1);
+    assert_eq!(seeds("{random: {workloads.api.arrivals.rate: 1/h}}"), 20);
+}
