@@ -127,11 +127,17 @@ impl<'a> Standing<'a> {
         }
     }
 
-    /// What held it back most: a quota key, another rule, the nodes, or nothing.
+    /// The mean seconds from asking for a claim to its binding.
+    pub fn claims_waited(&self) -> f64 {
+        self.figures.sum(&[Metric::PvcWaitMean])
+    }
+
+    /// What held it back most: a quota key, another rule, the nodes, storage, or nothing.
     pub fn cause(&self) -> &'a str {
         match self.obstacles.first() {
             Some(obstacle) => obstacle.name(),
             None if self.waited > 0.0 => "waiting for nodes",
+            None if self.claims_waited() > 0.0 => "waiting for storage",
             None => "",
         }
     }

@@ -101,13 +101,7 @@ fn teams(focus: &Focus) -> String {
         let name = team.unwrap_or(WHOLE_CLUSTER).to_owned();
         vec![name, submitted, denied, shown(rate), interval.unwrap_or_default(), wait, cause.to_owned()]
     };
-    let each = focus.teams.iter().map(|team| {
-        let claims_waited = variant.mean(Some(team.name), Metric::PvcWaitMean, "").is_some_and(|wait| wait > 0.0);
-        row(
-            Some(team.name),
-            if team.cause().is_empty() && claims_waited { "waiting for storage" } else { team.cause() },
-        )
-    });
+    let each = focus.teams.iter().map(|team| row(Some(team.name), team.cause()));
     let header = ["team", "submitted", "denied", "rate", "95% interval", "wait p95", "blocked by"];
     let mut text = table(&header, std::iter::once(row(None, "")).chain(each), MOST_TEAMS + 1, "team");
     if focus.teams.len() > MOST_TEAMS {

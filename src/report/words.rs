@@ -14,7 +14,7 @@ pub(crate) fn number(value: f64) -> String {
     let digits = buffer.format((size * 10_u32.pow(decimals as u32) as f64).round() as u128);
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
     let mut text = String::with_capacity(24);
-    text.extend((value < 0.0).then_some('-'));
+    text.extend((value < 0.0 && digits != "0").then_some('-'));
     text.extend(whole.is_empty().then_some('0'));
     for (index, digit) in whole.chars().enumerate() {
         text.extend((index > 0 && (whole.len() - index) % 3 == 0).then_some(','));
@@ -116,6 +116,7 @@ mod tests {
     #[test]
     fn amounts_are_short_and_carry_their_unit() {
         assert_eq!([0.0, 0.012_34, -4.5, 999.9, 417_488.2].map(number), ["0", "0.0123", "-4.5", "1,000", "417,488"]);
+        assert_eq!(number(-1e-13), "0");
         assert_eq!(amount(0.1217, Unit::Fraction), "12.2%");
         assert_eq!(signed(150.0, Unit::Seconds), "+2.5 min");
     }

@@ -57,3 +57,9 @@ fn a_file_that_unpacks_without_end_is_refused() {
     let mut text = quotasim::input::open(&sandbox.write("file", member.repeat(1000))).unwrap();
     assert!(std::io::copy(&mut text, &mut std::io::sink()).unwrap_err().to_string().contains("500 times its size"));
 }
+
+#[test]
+fn only_a_list_is_split_and_an_empty_one_gives_nothing() {
+    let object = json!({"kind": "Basket", "items": [1]});
+    assert_eq!(read("kind: List\nitems:\n---\nkind: Basket\nitems: [1]\n").unwrap(), [(4, object)]);
+}

@@ -93,7 +93,7 @@ impl<'de> Visitor<'de> for Document<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let (line, mut fields, mut is_list) = (self.0.line.get(), Map::new(), false);
         while let Some(key) = map.next_key::<String>()? {
-            if key == "items" && fields.get("kind").and_then(Value::as_str).is_none_or(|kind| kind.ends_with("List")) {
+            if key == "items" && super::is_list(fields.get("kind")) {
                 is_list = true;
                 map.next_value_seed(Items(self.0))?;
             } else {

@@ -24,3 +24,8 @@ pub fn for_each_document(path: &Path, mut visit: impl FnMut(Place, Value) -> Res
     let (file, text) = opened.into_parts();
     read(text, &file, &mut visit)
 }
+
+/// Whether the `items` of a document of this kind are objects. kubectl writes the kind only after them.
+fn is_list(kind: Option<&Value>) -> bool {
+    kind.and_then(Value::as_str).is_none_or(|kind| kind.ends_with("List"))
+}

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde_json::Value;
 use serde_saphyr::{Options, Spanned};
 
-use super::Visit;
+use super::{Visit, is_list};
 use crate::input::file::{MOST_HELD, check_held, unreadable};
 use crate::{Error, Place, Result};
 
@@ -93,9 +93,14 @@ impl Piece {
         let mut documents = documents.into_iter().peekable();
         while let Some(mut document) = documents.next() {
             let (line, next) = (line_of(&document), documents.peek().map_or(u64::MAX, line_of));
-            let Some(Value::Array(items)) = document.value.get_mut("items").map(Value::take) else {
-                visit(file.line(line), document.value)?;
-                continue;
+            let is_list = is_list(document.value.get("kind"));
+            let items = match document.value.get_mut("items").filter(|_| is_list) {
+                Some(Value::Array(items)) => std::mem::take(items),
+                Some(Value::Null) => continue,
+                _ => {
+                    visit(file.line(line), document.value)?;
+                    continue;
+                }
             };
             let lines = &self.items[self.items.partition_point(|&item| item < line)..];
             for (index, item) in items.into_iter().enumerate() {

@@ -133,10 +133,9 @@ fn statistics<'a>(variant: &'a Variant, key: &FigureKey) -> Option<&'a Statistic
     variant.figure(key.team.as_deref(), key.metric, &key.resource).map(|figure| &figure.statistics)
 }
 
-/// The interval of the mean, cut off at zero if no seed was below it; with one seed, just the mean.
+/// The interval of the mean; with one seed, just the mean.
 fn interval(figure: &Statistics) -> (f64, f64) {
-    let (low, high) = figure.interval.unwrap_or((figure.mean, figure.mean));
-    (if figure.min >= 0.0 { low.max(0.0) } else { low }, high)
+    figure.interval.unwrap_or((figure.mean, figure.mean))
 }
 
 /// An x axis for a sweep, and where each value is on it: to scale if all are quantities, else evenly.

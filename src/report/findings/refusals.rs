@@ -36,6 +36,10 @@ pub(crate) fn of_team(focus: &Focus, team: &Standing) -> Vec<Finding> {
         let waited = counted(team.waited, "Pod-hour");
         findings.push(Tone::Trouble.says(format!("Its admitted Pods spent {waited} waiting for a node.")));
     }
+    if team.claims_waited() > 0.0 {
+        let waited = amount(team.claims_waited(), Unit::Seconds);
+        findings.push(Tone::Trouble.says(format!("Its claims waited {waited} on average.")));
+    }
     if findings.is_empty() {
         findings.push(Tone::Fine.says("Nothing was refused, and no Pod waited for a node."));
     }
