@@ -11,6 +11,7 @@ mod import;
 mod init;
 mod jobs;
 mod limits;
+mod manual;
 mod model;
 mod node_autoscaler;
 mod node_events;
