@@ -19,7 +19,7 @@ impl Trial {
     fn refuses(&self, keys: &str, cause: &str) {
         let earlier = self.0.files("out");
         self.0.write("bad.yaml", format!("extends: scenario.yaml\n{keys}\n"));
-        let outcome = self.0.in_shell("ulimit -v 2097152; exec \"$0\" run bad.yaml --jobs 2 --out out");
+        let outcome = self.0.in_shell("ulimit -v 2097152; exec \"$0\" run bad.yaml --seeds 8 --jobs 8 --out out");
         assert!(
             outcome.status == 2 && outcome.stderr.contains(cause),
             "{keys:.300}\nshould name `{cause}`: {outcome:?}"
@@ -122,8 +122,7 @@ fn damaged_and_runaway_files() {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "reaching these limits takes minutes without optimisation")]
-fn gzip_bombs_and_huge_documents() {
+fn gzip_bombs() {
     let trial = Trial::new();
     for (keys, head, filler, cause) in [
         (AS_TRACE, "time,cpu,duration\n", "0", "times its size"),
@@ -138,6 +137,12 @@ fn gzip_bombs_and_huge_documents() {
         trial.0.write("data", [gzip(head.as_bytes()), members].concat());
         trial.refuses(keys, cause);
     }
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "a minute without optimisation, which `.ci/run` spends")]
+fn huge_documents() {
+    let trial = Trial::new();
     let wide = format!("a: [{}0]", "0,".repeat(50_000_000));
     trial.0.write("data", &wide);
     for keys in [AS_MANIFESTS, "admission: data", &wide] {
@@ -146,7 +151,7 @@ fn gzip_bombs_and_huge_documents() {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "reaching these limits takes minutes without optimisation")]
+#[cfg_attr(debug_assertions, ignore = "minutes without optimisation; `limits.rs` runs the same with small limits")]
 fn runs_that_explode() {
     let trial = Trial::new();
     for (keys, cause) in crate::limits::explosions() {
