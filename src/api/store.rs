@@ -1,6 +1,6 @@
 //! The named objects, and the kinds that they can be of.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -8,9 +8,6 @@ use crate::Name;
 use crate::admission::quota::QuotaId;
 use crate::cluster::{ClaimId, OwnerId, PodId, TariffId, TeamId};
 use crate::manifest::{DefinitionSpec, Kind, Object};
-
-static BUILT_IN: LazyLock<FxHashMap<(Name, Name), Kind>> =
-    LazyLock::new(|| Kind::built_in().map(|(group, name, kind)| ((group.into(), name.into()), kind)).collect());
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Key {
@@ -58,8 +55,7 @@ pub(super) struct Store {
 
 impl Store {
     pub fn kind(&self, group: &str, kind: &str) -> Option<&Kind> {
-        let key = (group.into(), kind.into());
-        BUILT_IN.get(&key).or_else(|| self.custom.get(&key))
+        Kind::built_in(group, kind).or_else(|| self.custom.get(&(group.into(), kind.into())))
     }
 
     pub fn define(&mut self, spec: &DefinitionSpec) {
@@ -76,7 +72,7 @@ impl Store {
     pub fn unsimulated_effect(&self, object: &Object) -> Option<String> {
         let kind = &object.kind;
         let effect = match kind.as_str() {
-            "MutatingWebhookConfiguration" => {
+            "MutatingWebhookConfiguration" | "MutatingAdmissionPolicy" => {
                 "Webhooks are not called: a team's `inject` stands in for the containers that they add."
             }
             "ValidatingWebhookConfiguration" | "ValidatingAdmissionPolicy" => {
@@ -85,7 +81,7 @@ impl Store {
             "CSIStorageCapacity" => {
                 "CSIStorageCapacity objects are not read: a scenario's `storage` gives a class its capacity."
             }
-            _ if BUILT_IN.contains_key(&(object.group().into(), kind.clone())) => return None,
+            _ if Kind::built_in(object.group(), kind).is_some() => return None,
             _ => {
                 return Some(format!(
                     "Each {kind} is only counted: what its operator would create or change is not simulated."
@@ -97,7 +93,8 @@ impl Store {
 
     /// Whether a quota can count objects of this resource name.
     pub fn is_countable(&self, resource: &str) -> bool {
-        BUILT_IN.values().chain(self.custom.values()).any(|kind| kind.namespaced && kind.resource == resource)
+        let is_it = |kind: &Kind| kind.namespaced && kind.resource == resource;
+        Kind::all_built_in().any(is_it) || self.custom.values().any(is_it)
     }
 
     /// The keys of the entries that pass a test, in order.

@@ -143,8 +143,11 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn from_value(place: Place, value: Value) -> Result<Self> {
-        let object = Arc::new(Object::from_value(value).map_err(|error| error.at(&place))?);
-        Ok(Self { place, object })
+        let object = Object::from_value(value).map_err(|error| error.at(&place))?;
+        if !object.exists() {
+            Kind::check_spelling(object.group(), &object.kind).map_err(|error| error.at(&place))?;
+        }
+        Ok(Self { place, object: Arc::new(object) })
     }
 
     /// Every object in a file.

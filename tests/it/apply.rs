@@ -216,3 +216,11 @@ fn capacity_charges_each_replica_of_a_stateful_set_its_claim() {
     sandbox.write("unsized.yaml", pod("x", &requesting("")));
     sandbox.ends(0, "capacity -f objects.yaml --pod unsized.yaml").says("0 more fit").says("must specify requests.cpu");
 }
+
+#[test]
+fn a_built_in_kind_that_is_misspelt_does_not_pass_for_a_custom_one() {
+    let with = |old, new| Sandbox::holding(&[api(1, "1").replace(old, new)]);
+    with("Deployment", "Deploymnet").refuses("apply -f objects.yaml", "did you mean `Deployment`");
+    with("apps/v1", "extensions/v1beta1").refuses("apply -f objects.yaml", "write apps/v1");
+    with("apps/v1", "example.com/v1").ends(0, "apply -f objects.yaml");
+}

@@ -56,11 +56,11 @@ impl Request {
 
     fn from_value(place: &Place, mut document: Value, namespace: &str) -> Result<Self> {
         let Some(verb) = document["verb"].as_str() else {
-            let mut object = Object::from_value(document)?;
-            if object.metadata.namespace.is_empty() {
-                object.metadata.namespace = namespace.into();
+            let mut manifest = Manifest::from_value(place.clone(), document)?;
+            if manifest.object.metadata.namespace.is_empty() {
+                Arc::make_mut(&mut manifest.object).metadata.namespace = namespace.into();
             }
-            return Ok(Manifest { place: place.clone(), object: Arc::new(object) }.into());
+            return Ok(manifest.into());
         };
         let verb = match (verb, document["subresource"].as_str().unwrap_or_default()) {
             ("create", "") => Verb::Create,

@@ -4,12 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::BUILT_IN;
-use crate::error::nearest;
 use crate::input::{Node, documents_at, files_matching};
-use crate::manifest::{Body, DEFAULT_NAMESPACE, Manifest};
+use crate::manifest::{DEFAULT_NAMESPACE, Manifest};
 use crate::scenario::files::{Files, missing};
-use crate::{Error, Name, Place, Result};
+use crate::{Name, Place, Result};
 
 pub(in crate::scenario) fn read(items: &[Node], files: &Files) -> Result<Vec<Manifest>> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -34,7 +32,6 @@ pub(in crate::scenario) fn read(items: &[Node], files: &Files) -> Result<Vec<Man
             manifests.extend(objects.iter().map(|manifest| within(manifest, namespace.as_ref())));
         }
     }
-    manifests.iter().try_for_each(check_kind)?;
     Ok(manifests)
 }
 
@@ -47,16 +44,6 @@ fn within(manifest: &Manifest, namespace: Option<&Name>) -> Manifest {
         Arc::make_mut(&mut manifest.object).metadata.namespace.clone_from(namespace);
     }
     manifest
-}
-
-/// A misspelt built-in kind would pass for a custom one, and be left out of the cluster.
-fn check_kind(Manifest { place, object }: &Manifest) -> Result<()> {
-    let kinds = || BUILT_IN.iter().filter(|(group, ..)| *group == object.group()).map(|&(_, name, _)| name);
-    let is_known = !matches!(object.body, Body::Other {}) || kinds().any(|name| object.kind == name);
-    if is_known || nearest(&object.kind, &kinds().collect::<Vec<_>>()).is_none() {
-        return Ok(());
-    }
-    Err(Error::unknown("kind", &object.kind, kinds()).at(place))
 }
 
 /// The files that an item names, in the order of their names.

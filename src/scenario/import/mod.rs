@@ -5,7 +5,7 @@ mod nodes;
 mod quotas;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::files::Files;
 use super::{Override, recording};
@@ -13,9 +13,6 @@ use crate::input::Node;
 use crate::manifest::{Body, Kind, Manifest};
 use crate::plan::Member;
 use crate::{Name, Result};
-
-/// Each built-in kind, after its group and its name.
-static BUILT_IN: LazyLock<Vec<(&str, &str, Kind)>> = LazyLock::new(|| Kind::built_in().collect());
 
 /// A scenario's tree, with everything imported and some overrides applied.
 #[derive(Clone, Debug)]
@@ -99,9 +96,7 @@ fn add_names(tree: &mut Node, manifests: &[Manifest], files: &Files) -> Result<(
 
 /// The team that an object is, or belongs to.
 pub(super) fn team_of(Manifest { object, .. }: &Manifest) -> Option<&str> {
-    let is_cluster_wide = || {
-        BUILT_IN.iter().any(|(group, name, kind)| !kind.namespaced && object.kind == *name && object.group() == *group)
-    };
+    let is_cluster_wide = || Kind::built_in(object.group(), &object.kind).is_some_and(|kind| !kind.namespaced);
     match object.metadata.namespace.as_str() {
         _ if matches!(object.body, Body::Namespace(_)) => Some(&object.metadata.name),
         "" if is_cluster_wide() => None,
