@@ -53,6 +53,7 @@ pub(crate) fn signed(value: f64, unit: Unit) -> String {
 pub(crate) fn moment(time: Time, clock: &Clock) -> String {
     match clock.start {
         Some(start) => time.after(start).strftime("%Y-%m-%d %H:%M").to_string(),
+        None if time == Time::ZERO => "the start".to_owned(),
         None => format!("{} in", amount(time.seconds(), Unit::Seconds)),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::import::Draft;
 use crate::input::Node;
 use crate::plan::Clock;
 use crate::workload::Replay;
@@ -17,10 +18,11 @@ const MOST_INTERVALS: usize = 10_000;
 const ROUND_STEPS: &str =
     "1ms 10ms 100ms 1s 2s 5s 10s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 2d 1w 2w 4w 13w 26w 1y";
 
-pub(super) fn read(tree: &Node, replays: &BTreeMap<Name, Arc<Replay>>) -> Result<Clock> {
+pub(super) fn read(draft: &Draft, replays: &BTreeMap<Name, Arc<Replay>>) -> Result<Clock> {
+    let tree = &draft.tree;
     let start = tree.get("start")?.or_else(|| replays.values().filter_map(|replay| replay.first_date()).min());
     let written = tree.get_within("duration", Time::MILLISECOND..=LONGEST_RUN)?;
-    let duration = written.map_or_else(|| through_last_arrival(tree, replays, start), Ok)?;
+    let duration = written.map_or_else(|| through_last_arrival(draft, replays, start), Ok)?;
     let warmup = tree.get("warmup")?.unwrap_or_default();
     if warmup > Time::ZERO && warmup >= duration {
         return Err(tree
@@ -40,13 +42,20 @@ pub(super) fn read(tree: &Node, replays: &BTreeMap<Name, Arc<Replay>>) -> Result
     Ok(clock)
 }
 
-fn through_last_arrival(tree: &Node, replays: &BTreeMap<Name, Arc<Replay>>, start: Option<Timestamp>) -> Result<Time> {
-    let workloads = tree.child("workloads").into_iter().flat_map(Node::children).count();
+/// Synthetic workloads that overrides add to traces run for as long as those do.
+fn through_last_arrival(
+    draft: &Draft,
+    replays: &BTreeMap<Name, Arc<Replay>>,
+    start: Option<Timestamp>,
+) -> Result<Time> {
+    let tree = &draft.tree;
+    let was_written = |name: &Name| draft.sources.child("workloads").and_then(|it| it.child(name)).is_some();
+    let mut written = draft.entries("workloads")?.map(Node::key).filter(|name| was_written(name));
     match replays.values().map(|replay| replay.last_arrival(start)).max() {
         Some(last) if last > LONGEST_RUN => Err(tree
             .error("the traces' last arrival is more than 100 years after the start")
             .remedy("check the unit of their times and `start`, or give a `duration`")),
-        Some(last) if replays.len() == workloads => Ok(last),
+        Some(last) if written.all(|name| replays.contains_key(name)) => Ok(last),
         _ => Err(tree
             .error("`duration` is missing")
             .remedy("add one, such as `duration: 30d`; only a scenario of traces alone can do without")),

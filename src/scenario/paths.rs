@@ -126,7 +126,8 @@ pub(super) fn value<'a>(tree: &'a Node, path: &str) -> Option<&'a Node> {
     find(tree, &resolve(tree, split(tree, path, false).ok()?).ok()?).filter(|node| !node.is_null())
 }
 
-/// A `*` stands for each entry that has the rest of the path, and for every team in the path of a quota key.
+/// A `*` stands for each entry that has the rest of the path, or if none has, all but its last key. In the path
+/// of a quota key it stands for every team.
 pub(super) fn expand(tree: &Node, path: &str) -> Result<Vec<String>> {
     if !has_wildcard(path) {
         resolve(tree, split(tree, path, false)?)?;
@@ -136,7 +137,9 @@ pub(super) fn expand(tree: &Node, path: &str) -> Result<Vec<String>> {
     if path == "teams.*.quota" {
         paths.retain(|path| value(tree, &format!("{path}s.{PLAIN_QUOTA}")).is_some());
     } else if !path.starts_with("teams.*.quota.") {
-        paths.retain(|path| value(tree, path).is_some());
+        let is_new_key = paths.iter().all(|path| value(tree, path).is_none());
+        let has_parent = |path: &str| path.rsplit_once('.').and_then(|(parent, _)| value(tree, parent)).is_some();
+        paths.retain(|path| if is_new_key { has_parent(path) } else { value(tree, path).is_some() });
     }
     if paths.is_empty() {
         return Err(Error::new(format!("`{path}` matches nothing")).remedy("check the keys on each side of the `*`"));

@@ -41,7 +41,7 @@ pub(super) const KEYS: [&str; 26] = [
 pub(super) fn read(draft: &Draft, files: &Files) -> Result<Plan> {
     let tree = draft.tree.fields(&KEYS)?;
     let replays = workloads::replays(draft, files)?;
-    let clock = clock::read(tree, &replays)?;
+    let clock = clock::read(draft, &replays)?;
     let mut objects = priorities::read(draft)?;
     let teams = teams::read(draft, &mut objects)?;
     objects.extend(draft.imported.objects.iter().filter(|manifest| remains(draft, manifest)).cloned());

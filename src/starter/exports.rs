@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::folder_of;
 use super::yaml::{flow, text};
+use super::{folder_of, unwritable};
 use crate::input::{Mapping, Opened, Table};
 use crate::manifest::{CPU, MEMORY};
 use crate::plan::Plan;
 use crate::workload::{Trace, TraceOptions};
 use crate::{Place, Result};
+
+/// A file with one of these at the start of a line is a scenario.
+const SCENARIO_KEYS: [&str; 6] = ["workloads:", "extends:", "manifests:", "duration:", "nodes:", "teams:"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -31,6 +34,7 @@ pub(super) struct Exports(Vec<(Kind, String, String)>);
 
 impl Exports {
     pub(super) fn sort(files: &[PathBuf], scenario: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder_of(scenario)).map_err(|error| unwritable(scenario, &error))?;
         let (mut names, mut exports) = (BTreeSet::new(), Vec::new());
         for file in files {
             let mut name = file.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
@@ -131,7 +135,7 @@ fn kind_of(file: &Path) -> Result<Kind> {
         true if head.contains("\"auditID\"") => Kind::AuditLog,
         true if Trace::read(file, &TraceOptions::default()).is_ok() => Kind::Trace,
         true => Kind::Manifests,
-        false if ["workloads:", "extends:", "manifests:", "duration:"].into_iter().any(has_key) => Kind::Scenario,
+        false if SCENARIO_KEYS.into_iter().any(has_key) => Kind::Scenario,
         false if head.contains("apiVersion:") => Kind::Manifests,
         false => kind_of_table(file),
     })

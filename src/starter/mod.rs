@@ -52,6 +52,7 @@ fn draft(path: &Path, text: &str) -> Result<NamedTempFile> {
         if path.symlink_metadata().is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
+        std::fs::create_dir_all(folder_of(path))?;
         // Made as any other file is, and not for its owner alone.
         let create = |path: &Path| std::fs::File::create_new(path);
         let mut file = tempfile::Builder::new().prefix(".scenario").make_in(folder_of(path), create)?;

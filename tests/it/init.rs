@@ -100,3 +100,13 @@ fn a_fit_recovers_the_workload_that_made_the_trace() {
     ];
     assert!(estimates.iter().all(|(got, truth)| (got / truth - 1.0).abs() < 0.08), "{estimates:?}");
 }
+
+#[test]
+fn a_scenario_of_nodes_alone_is_built_on_from_a_new_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cluster.yaml", "nodes:\n  own: {count: 3, cpu: 2, memory: 1Gi}\n");
+    sandbox.write("trace.csv", "time,namespace,cpu\n0,web,1\n60,web,1\n");
+    sandbox.ends(0, "init --from cluster.yaml trace.csv --out plans/next.yaml");
+    assert_eq!(written(&sandbox, "plans/next.yaml").pools[0].count, 3);
+    sandbox.ends(0, "init --out other/example.yaml");
+}

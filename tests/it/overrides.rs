@@ -188,3 +188,26 @@ fn one_setting_takes_every_team_s_quota_away() {
     };
     assert_eq!((quotas(&[]), quotas(&["teams.*.quota=null"])), (1, 0));
 }
+
+#[test]
+fn a_wildcard_adds_a_key_that_no_entry_has() {
+    let scenario = "duration: 1h\nnodes: {a: {count: 1, cpu: 1}, b: {count: 1, cpu: 1}}";
+    let prices = |settings: &[&str]| {
+        let plan = Sandbox::new().load(scenario).unwrap().plan(&overrides(settings)).unwrap();
+        plan.pools.iter().map(|pool| pool.price).collect::<Vec<_>>()
+    };
+    assert_eq!(prices(&["nodes.*.price=2"]), [Some(2.0); 2]);
+    assert_eq!(prices(&["nodes.a.price=1", "nodes.*.price=2"]), [Some(2.0), None]);
+}
+
+#[test]
+fn a_workload_that_is_added_to_a_trace_runs_as_long_as_the_trace() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace.csv", "time,namespace,cpu\n0,web,1\n3h,web,1\n");
+    let new = "{team: web, arrivals: {every: 1h}, pod: {cpu: 1}}";
+    let scenario = sandbox.load("workloads: {past: {trace: trace.csv}}").unwrap();
+    let plan = scenario.plan(&overrides(&[&format!("workloads.new={new}")])).unwrap();
+    assert_eq!((plan.workloads.len(), plan.clock.duration.seconds()), (2, 3.0 * 3600.0));
+    let written = sandbox.load(&format!("workloads: {{past: {{trace: trace.csv}}, new: {new}}}"));
+    assert!(written.unwrap_err().cause().contains("`duration` is missing"));
+}

@@ -104,8 +104,8 @@ pub(super) fn views(focus: &Focus) -> serde_json::Result<String> {
         });
     }
     let figures = keys.into_iter().map(|(metric, resource)| (titles::of_metric(metric, resource), metric.meaning()));
-    let start = if clock.start.is_some() { moment(Time::ZERO, clock) } else { "the start".to_owned() };
-    let views = Views { ends: [start, moment(clock.duration, clock)], figures: figures.collect(), teams };
+    let ends = [Time::ZERO, clock.duration].map(|time| moment(time, clock));
+    let views = Views { ends, figures: figures.collect(), teams };
     Ok(serde_json::to_string(&views)?.replace('<', "\\u003c"))
 }
 
