@@ -39,6 +39,14 @@ pub(super) fn read(draft: &Draft) -> Result<Vec<Pool>> {
     draft.entries("nodes")?.map(pool).collect()
 }
 
+/// A note on the pools that the cost leaves out, if there is a cost.
+pub(super) fn unpriced(pools: &[Pool]) -> Option<String> {
+    let free: Vec<&str> = pools.iter().filter(|pool| pool.price.is_none()).map(|pool| pool.name.as_str()).collect();
+    let first = free.first().filter(|_| free.len() < pools.len())?;
+    let others = if free.len() > 1 { format!(" and {} more", free.len() - 1) } else { String::new() };
+    Some(format!("the cost leaves out pools that have no `price`: {first}{others}"))
+}
+
 pub(super) fn check_count(nodes: u64) -> Result<()> {
     if nodes <= MOST_NODES {
         return Ok(());

@@ -65,6 +65,7 @@ pub(super) fn read(draft: &Draft, files: &Files) -> Result<Plan> {
         notes: draft.imported.notes.clone(),
     };
     plan.timeline = timeline::read(draft, &plan, files)?;
+    plan.notes.extend(pools::unpriced(&plan.pools));
     plan.notes.extend(timeline::unreached(&plan));
     plan.policies = policies::read(draft, &plan)?;
     workloads::add(draft, replays, files, &mut plan)?;

@@ -179,3 +179,13 @@ fn a_name_is_the_same_however_its_accents_are_encoded() {
     let plan = plan(&format!("{{duration: 1d, teams: {{cafe\u{301}: }}, workloads: {{w: {workload}}}}}"));
     assert_eq!(plan.teams[0].name, plan.workloads[0].blueprints()[0].team);
 }
+
+#[test]
+fn a_pool_that_the_cost_leaves_out_is_named() {
+    let notes = |price| {
+        crate::support::plan(&format!("{{duration: 1h, nodes: {{a: {{count: 1, price: {price}}}, b: {{count: 1}}}}}}"))
+            .notes
+    };
+    assert_eq!(notes("1"), ["the cost leaves out pools that have no `price`: b"]);
+    assert!(notes("null").is_empty());
+}
