@@ -38,13 +38,14 @@ impl Node {
     pub fn read(path: &Path) -> Result<Self> {
         let file = Place::file(path);
         let root = Self { folder: path.parent().unwrap_or(path).into(), ..Self::null(file.clone()) };
-        let written = Written::parse(&read_text(path)?).map_err(|error| yaml_error(&file, &error))?;
+        let text = read_text(path)?;
+        let written = Written::parse(&text).map_err(|error| yaml_error(&file, 0, &text, &error))?;
         Ok(root.holding(written, &|line| file.line(line)))
     }
 
     /// Reads YAML from elsewhere, such as the command line. Paths in it are relative to the working folder.
     pub fn parse(text: &str, place: Place) -> Result<Self> {
-        let written = Written::parse(text).map_err(|error| place.error(yaml_error(&place, &error).cause()))?;
+        let written = Written::parse(text).map_err(|error| place.error(yaml_error(&place, 0, text, &error).cause()))?;
         Ok(Self::null(place.clone()).holding(written, &|_| place.clone()))
     }
 

@@ -63,3 +63,9 @@ fn only_a_list_is_split_and_an_empty_one_gives_nothing() {
     let object = json!({"kind": "Basket", "items": [1]});
     assert_eq!(read("kind: List\nitems:\n---\nkind: Basket\nitems: [1]\n").unwrap(), [(4, object)]);
 }
+
+#[test]
+fn a_no_break_space_is_named_as_the_cause() {
+    let error = read("a: 1\n---\nb:\u{a0}2\nc: 3\n").unwrap_err().to_string();
+    assert!(error.contains("no-break space on line 3"), "{error}");
+}

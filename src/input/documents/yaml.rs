@@ -88,7 +88,7 @@ impl Piece {
     fn parse(&self, file: &Place, visit: Visit) -> Result<()> {
         let documents: Vec<Spanned<Value>> =
             serde_saphyr::from_multiple_with_options(&self.text, yaml_options(self.text.len()))
-                .map_err(|error| error_after(self.lines_before, file, &error))?;
+                .map_err(|error| yaml_error(file, self.lines_before, &self.text, &error))?;
         let line_of = |document: &Spanned<Value>| self.lines_before + document.referenced.line();
         let mut documents = documents.into_iter().peekable();
         while let Some(mut document) = documents.next() {
@@ -131,17 +131,19 @@ pub(in crate::input) fn yaml_options(length: usize) -> Options {
     }
 }
 
-/// A YAML syntax error in `file`, at its line.
-pub(in crate::input) fn yaml_error(file: &Place, error: &serde_saphyr::Error) -> Error {
-    error_after(0, file, error)
-}
-
-fn error_after(lines_before: u64, file: &Place, error: &serde_saphyr::Error) -> Error {
+/// A syntax error in `yaml`, which begins after so many lines of `file`.
+pub(in crate::input) fn yaml_error(file: &Place, lines_before: u64, yaml: &str, error: &serde_saphyr::Error) -> Error {
     let place = error.location().map_or_else(|| file.clone(), |location| file.line(lines_before + location.line()));
     // The parser's own line counts from the start of the piece.
     let text = error.to_string();
     let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
     // Its advice on keys that are written twice is for programmers.
     let cause = cause.split_once(", set DuplicateKeyPolicy").map_or(cause, |(cause, _)| cause);
-    place.error(format!("invalid YAML: {cause}")).remedy("check the indentation, quotes and brackets there")
+    // One that was pasted from a page looks like a space, and upsets the parser only on the line after.
+    let last = error.location().map_or(0, |location| location.line());
+    let odd_space = (1..=last).zip(yaml.lines()).find(|(line, text)| line + 1 >= last && text.contains('\u{a0}'));
+    place.error(format!("invalid YAML: {cause}")).remedy(match odd_space {
+        Some((line, _)) => format!("make the no-break space on line {} a plain one", lines_before + line),
+        None => "check the indentation, quotes and brackets there".to_owned(),
+    })
 }
