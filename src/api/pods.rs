@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::store::{Entry, Handle, Key};
 use super::verbs::refuse_duplicate;
 use super::{ControlPlane, Part};
+use crate::Name;
 use crate::admission::quota::Denial;
 use crate::admission::{Refusal, cost, validation};
 use crate::cluster::{Detail, PodId, PodState, ProfileId, TeamId};
-use crate::manifest::{Body, Metadata, Object, Phase, Pod, PodSpec, PodStatus, PodTemplate};
+use crate::manifest::{Body, LabelSelector, Metadata, Object, Phase, Pod, PodSpec, PodStatus, PodTemplate};
 use crate::size::Size;
 use crate::world::{Ask, World};
 
@@ -17,36 +18,35 @@ impl ControlPlane {
         &mut self,
         key: &Key,
         team: TeamId,
-        object: &Object,
+        object: &Arc<Object>,
         pod: &Pod,
         is_duplicate: bool,
     ) -> Result<(), Denial> {
         let world = &mut self.world;
-        let mut spec = PodSpec { node_name: crate::Name::default(), ..pod.spec.clone() };
+        let mut spec = PodSpec { node_name: Name::default(), ..pod.spec.clone() };
         world.note_unsimulated(&spec);
         world.note_named_node(&pod.spec);
         world.rules.complete(team, &mut spec)?;
         world.rules.check(team, &spec)?;
-        let profile = profile_of(world, team, &object.metadata, &spec, &PodStatus::default(), None);
+        let profile = profile_of(world, team, &object.metadata, spec, None);
         let (tariff, size) = (world.cluster.profiles[profile].tariff, world.cluster.profiles[profile].size);
         world.judge(tariff, &size, None)?;
         refuse_duplicate(key, is_duplicate)?;
-        spec.node_name.clone_from(&pod.spec.node_name);
-        let body = Body::Pod(Box::new(Pod { spec, status: PodStatus::default() }));
-        let object = Object {
-            api_version: object.api_version.clone(),
-            kind: object.kind.clone(),
-            metadata: object.metadata.clone(),
-            body,
-        };
-        let id = self.add_pod(key, Arc::new(object), profile, &self.world.ask());
+        let id = self.add_pod(key, object.clone(), profile, &self.world.ask(), true);
         self.world.launch(id);
         self.controllers.offer_orphan(&mut self.world, id);
         Ok(())
     }
 
     /// Charges and stores a Pod, with no questions asked.
-    pub(super) fn add_pod(&mut self, key: &Key, object: Arc<Object>, profile: ProfileId, ask: &Ask) -> PodId {
+    pub(super) fn add_pod(
+        &mut self,
+        key: &Key,
+        object: Arc<Object>,
+        profile: ProfileId,
+        ask: &Ask,
+        is_as_written: bool,
+    ) -> PodId {
         let world = &mut self.world;
         let node_name = if let Body::Pod(pod) = &object.body { Some(pod.spec.node_name.clone()) } else { None };
         let detail = Detail {
@@ -57,7 +57,8 @@ impl ControlPlane {
         let (tariff, size) = (world.cluster.profiles[profile].tariff, world.cluster.profiles[profile].size);
         world.book(tariff, &size, 1);
         let id = world.add_pod(profile, size, ask, Some(Box::new(detail)));
-        self.store.entries.insert(key.clone(), Entry::new(object, Handle::Pod(id, world.cluster.pods[id].ticket)));
+        let entry = Entry::new(object, Handle::Pod(id, world.cluster.pods[id].ticket));
+        self.store.entries.insert(key.clone(), Entry { is_as_written, ..entry });
         id
     }
 
@@ -84,7 +85,7 @@ impl ControlPlane {
             }
             Part::Status => {}
         }
-        let profile = profile_of(world, current.team, &new.metadata, &pod.spec, &pod.status, current.siblings);
+        let profile = profile_of(world, current.team, &new.metadata, counted_spec(pod), current.siblings);
         // Quotas see a resize, and an update that changes a Pod's scope. They never refuse a status.
         let is_judged = part == Part::Resize
             || before.spec.active_deadline_seconds.is_some() != pod.spec.active_deadline_seconds.is_some();
@@ -99,11 +100,17 @@ impl ControlPlane {
         if pod.status.phase.is_finished() {
             world.finish_pod(id, pod.status.phase);
         }
-        self.store.entries.entry(key.clone()).and_modify(|entry| entry.object = Arc::new(new));
+        let changed = |entry: &mut Entry| (entry.object, entry.is_as_written) = (Arc::new(new), false);
+        self.store.entries.entry(key.clone()).and_modify(changed);
         Ok(())
     }
 
-    pub(super) fn refresh_pod(&self, id: PodId, pod: &mut Pod) {
+    pub(super) fn refresh_pod(&self, id: PodId, is_as_written: bool, pod: &mut Pod) {
+        if is_as_written {
+            let admitted = self.world.cluster.profile_of(id).pod.spec.clone();
+            let spec = PodSpec { node_name: pod.spec.node_name.clone(), ..admitted };
+            *pod = Pod { spec, status: PodStatus::default() };
+        }
         if let Some(node) = self.world.node_of(id) {
             pod.spec.node_name = self.world.cluster.nodes[node].name.clone();
         }
@@ -132,8 +139,9 @@ impl ControlPlane {
         let entry = name.and_then(|name| {
             self.store.entries.get(&Key { resource: "pods".into(), team: Some(cluster.profile_of(id).team), name })
         });
-        let reported =
-            entry.and_then(|entry| if let Body::Pod(pod) = &entry.object.body { Some(pod.status.phase) } else { None });
+        let reported = entry
+            .filter(|entry| !entry.is_as_written)
+            .and_then(|entry| if let Body::Pod(pod) = &entry.object.body { Some(pod.status.phase) } else { None });
         phase(cluster.pods[id].state, reported.unwrap_or_default())
     }
 }
@@ -146,16 +154,18 @@ fn phase(state: PodState, reported: Phase) -> Phase {
     }
 }
 
-/// The profile of an admitted Pod, at the amounts that count for it now.
+/// An admitted Pod without its node, at the amounts that count for it now.
+pub(super) fn counted_spec(pod: &Pod) -> PodSpec {
+    PodSpec { node_name: Name::default(), ..cost::during_resize(&pod.spec, &pod.status).into_owned() }
+}
+
 pub(super) fn profile_of(
     world: &mut World,
     team: TeamId,
     metadata: &Metadata,
-    spec: &PodSpec,
-    status: &PodStatus,
-    siblings: Option<Arc<crate::manifest::LabelSelector>>,
+    spec: PodSpec,
+    siblings: Option<Arc<LabelSelector>>,
 ) -> ProfileId {
-    let spec = PodSpec { node_name: crate::Name::default(), ..cost::during_resize(spec, status).into_owned() };
     let pod = PodTemplate { metadata: Metadata { labels: metadata.labels.clone(), ..Metadata::default() }, spec };
     world.templates.profile(team, pod, siblings, &mut world.ledger, &mut world.cluster)
 }

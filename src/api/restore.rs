@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::claims::template_of;
-use super::pods::profile_of;
+use super::pods::{counted_spec, profile_of};
 use super::store::{Entry, Handle, Key};
 use super::{ControlPlane, Rejection};
 use crate::cluster::{PodState, TeamId};
@@ -94,7 +94,7 @@ impl ControlPlane {
 
     fn restore_pod(&mut self, key: &Key, team: TeamId, object: &Arc<Object>, pod: &Pod, heirs: &mut Heirs) {
         self.world.note_unsimulated(&pod.spec);
-        let profile = profile_of(&mut self.world, team, &object.metadata, &pod.spec, &pod.status, None);
+        let profile = profile_of(&mut self.world, team, &object.metadata, counted_spec(pod), None);
         let world = &mut self.world;
         let (node, is_deleted) =
             (world.cluster.nodes.find(&pod.spec.node_name), object.metadata.deletion_timestamp.is_some());
@@ -114,7 +114,7 @@ impl ControlPlane {
         } else if is_homeless && node.is_none() {
             world.notes.insert("Exported Pods on nodes that were not given use quota, and take no room.".into());
         }
-        let id = self.add_pod(key, object.clone(), profile, &Ask { counted: false, ..self.world.ask() });
+        let id = self.add_pod(key, object.clone(), profile, &Ask { counted: false, ..self.world.ask() }, false);
         let world = &mut self.world;
         self.controllers.restore_pod(world, id, object, heirs);
         if pod.status.phase.is_finished() {

@@ -30,8 +30,10 @@ pub(super) enum Handle {
 
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
-    /// As it is after admission.
+    /// As it is after admission, unless it `is_as_written`.
     pub object: Arc<Object>,
+    /// Whether it is the manifest of a Pod that has not changed since, and whose profile has what admission made of it.
+    pub is_as_written: bool,
     /// The manifest that was last applied, as it was written.
     pub applied: Option<Arc<Object>>,
     pub handle: Handle,
@@ -41,7 +43,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(object: Arc<Object>, handle: Handle) -> Self {
-        Self { object, applied: None, handle, tariff: None }
+        Self { object, is_as_written: false, applied: None, handle, tariff: None }
     }
 }
 

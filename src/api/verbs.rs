@@ -286,7 +286,7 @@ impl ControlPlane {
             tariff.into_iter().for_each(|tariff| self.world.book(tariff, &Size::AS_TEMPLATE, sign));
         }
         let (applied, handle) = old.map_or((None, Handle::None), |old| (old.applied, old.handle));
-        self.store.entries.insert(key.clone(), Entry { object: object.clone(), applied, handle, tariff });
+        self.store.entries.insert(key.clone(), Entry { applied, tariff, ..Entry::new(object.clone(), handle) });
         let handle = self.install(&key, &object, handle);
         self.store.entries.entry(key).and_modify(|entry| entry.handle = handle);
     }
@@ -326,7 +326,7 @@ impl ControlPlane {
     fn current(&self, entry: &Entry) -> Arc<Object> {
         let mut object = entry.object.clone();
         match (entry.handle, &mut Arc::make_mut(&mut object).body) {
-            (Handle::Pod(id, _), Body::Pod(pod)) => self.refresh_pod(id, pod),
+            (Handle::Pod(id, _), Body::Pod(pod)) => self.refresh_pod(id, entry.is_as_written, pod),
             (Handle::Claim(id, _), Body::Claim(claim)) => self.refresh_claim(id, claim),
             (Handle::Controller(id), Body::Deployment(own) | Body::StatefulSet(own) | Body::ReplicaSet(own)) => {
                 own.spec.replicas = self.controllers.replicas(id);

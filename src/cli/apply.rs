@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::cluster_files::{ClusterFiles, Format};
 use super::{Answer, Console};
 use crate::Result;
-use crate::engine::{Preview, QuotaReport, Request, Response, Shortage};
+use crate::engine::{PodReport, Preview, QuotaReport, Request, Response, Shortage};
 
 /// Say what Kubernetes would answer to manifests, and what they leave of each quota
 #[derive(clap::Args)]
@@ -21,10 +21,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
-    let (mut preview, files) = arguments.cluster.open()?;
+    let (preview, files) = &mut *arguments.cluster.open()?;
     let (is_json, total) = (arguments.cluster.output == Format::Json, files.iter().map(Vec::len).sum::<usize>());
     let (mut text, mut answered, mut refusals, mut shortages) = (String::new(), 0, 0, Vec::new());
-    for file in &files {
+    for file in files.iter() {
         for (position, request) in file.iter().enumerate() {
             let response = preview.submit(request);
             let is_operation = request.manifest().is_none();
@@ -42,7 +42,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
                 .map(|manifest| preview.explain(manifest))
                 .unwrap_or_default();
             if is_json {
-                let state = (is_operation || answered == total).then_some((&mut preview, shortages.as_slice()));
+                let state = (is_operation || answered == total).then_some((&mut *preview, shortages.as_slice()));
                 _ = writeln!(text, "{}", json_line(&response, &explanation, state));
             } else if !request.is_export() || !explanation.is_empty() {
                 _ = writeln!(text, "{}", kubectl_line(&response));
@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
     if is_json {
         console.output(|out| out.write_all(text.as_bytes()))?;
     } else {
-        write_state(&mut text, &mut preview, &files, &shortages);
+        write_state(&mut text, preview, files, &shortages);
         console.say(text.trim_matches('\n'))?;
     }
     preview.notes().iter().for_each(|note| console.note(note));
@@ -116,14 +116,9 @@ fn write_state(text: &mut String, preview: &mut Preview, files: &[Vec<Request>],
             }
         }
     }
-    let waiting: Vec<_> = preview
-        .pods()
-        .into_iter()
-        .filter_map(|pod| Some((pod.namespace, pod.name, pod.message?)))
-        .filter(|_| preview.has_nodes())
-        .collect();
-    for (namespace, name, message) in waiting.iter().take(MOST_LISTED) {
-        _ = writeln!(text, "Pod {namespace}/{name} is Pending: {message}");
+    let waiting = if preview.has_nodes() { preview.waiting_pods() } else { Vec::new() };
+    for PodReport { namespace, name, message, .. } in waiting.iter().take(MOST_LISTED) {
+        _ = writeln!(text, "Pod {namespace}/{name} is Pending: {}", message.as_deref().unwrap_or_default());
     }
     if waiting.len() > MOST_LISTED {
         _ = writeln!(text, "{} more Pods are Pending; `-o json` lists them all.", waiting.len() - MOST_LISTED);

@@ -19,7 +19,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
-    let (mut preview, files) = arguments.cluster.open()?;
+    let (preview, files) = &mut *arguments.cluster.open()?;
     let given = Request::read_all(&arguments.pod, &arguments.cluster.namespace)?;
     let pods: Vec<_> = given.iter().filter(|request| request.makes_pods()).filter_map(Request::manifest).collect();
     let [pod] = pods[..] else {

@@ -1,5 +1,6 @@
 //! The flags with which `apply` and `capacity` are given a cluster.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use crate::engine::{Preview, Request};
@@ -31,7 +32,9 @@ pub(super) struct ClusterFiles {
 
 impl ClusterFiles {
     /// The cluster as the exports show it, and the requests of each file. Bad input is refused before any is answered.
-    pub fn open(&self) -> Result<(Preview, Vec<Vec<Request>>)> {
+    ///
+    /// The process ends with the answer, and freeing each object first would take a sixth of its time.
+    pub fn open(&self) -> Result<ManuallyDrop<(Preview, Vec<Vec<Request>>)>> {
         let paths = self.files.iter().map(|path| documents_at(path, &[".yaml", ".yml", ".json", ".jsonl"]));
         let paths = paths.collect::<Result<Vec<_>>>()?.concat();
         let files = paths.iter().map(|path| Request::read_all(path, &self.namespace)).collect::<Result<Vec<_>>>()?;
@@ -41,6 +44,6 @@ impl ClusterFiles {
                 .remedy("give Kubernetes manifests in YAML or JSON"));
         }
         let limited = self.admission_control_config_file.as_deref().map(read_limited_resources).transpose()?;
-        Ok((Preview::new(files.iter().flatten(), limited.unwrap_or_default())?, files))
+        Ok(ManuallyDrop::new((Preview::new(files.iter().flatten(), limited.unwrap_or_default())?, files)))
     }
 }

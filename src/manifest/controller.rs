@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ClaimTemplate, Condition, CountOrPercent, LabelSelector, Labels, PodTemplate, Requirements, fields};
+use super::{
+    ClaimTemplate, Condition, CountOrPercent, LabelSelector, Labels, PodTemplate, Requirements, fields, read_fields,
+};
 use crate::random::StableHasher;
 use crate::{Name, Quantity};
 
@@ -201,8 +203,7 @@ impl TryFrom<Value> for Revision {
     type Error = String;
 
     fn try_from(mut written: Value) -> Result<Self, String> {
-        let pod: Arc<PodTemplate> =
-            Arc::new(serde_path_to_error::deserialize(&written).map_err(|error| error.to_string())?);
+        let pod: Arc<PodTemplate> = read_fields(&written).map_err(|error| error.cause().to_owned())?;
         if let Some(Value::Object(labels)) = written.pointer_mut("/metadata/labels") {
             labels.remove("pod-template-hash");
         }

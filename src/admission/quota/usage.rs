@@ -49,8 +49,9 @@ impl Usage {
 
     /// A Pod that has not finished, and whose containers come to `total`.
     pub fn of_pod(spec: &PodSpec, total: &Requirements) -> Self {
-        let mut usage = Self { traits: Traits::of_pod(spec), amounts: compute_amounts(total), ..Self::of_count(PODS) };
-        usage.amounts.add_all(&[(PODS, ONE), ("count/pods", ONE)].into_iter().collect());
+        let (traits, amounts) = (Traits::of_pod(spec), compute_amounts(total));
+        let mut usage = Self { resource: PODS.into(), amounts, traits, unspecified: Vec::new() };
+        [PODS, "count/pods"].iter().for_each(|key| usage.amounts.set(key, ONE));
         for key in COMPUTE_KEYS.into_iter().filter(|_| spec.resources.is_empty()) {
             let (side, name) = key.split_once('.').unwrap_or(("requests", key));
             let is_silent = |Container { resources, .. }: &&Container| {
@@ -128,10 +129,11 @@ impl Usage {
 
 /// Requests and limits under every key that counts them.
 fn compute_amounts(total: &Requirements) -> ResourceList {
-    let mut amounts = ResourceList::default();
+    let (mut amounts, mut key) = (ResourceList::default(), String::with_capacity(64));
     for (prefix, list) in [("", &total.requests), ("requests.", &total.requests), ("limits.", &total.limits)] {
         for (name, amount) in list.iter() {
-            let key = format_smolstr!("{prefix}{name}");
+            key.clear();
+            key.extend([prefix, name]);
             if counted_resource(&key) == Some(PODS) {
                 amounts.set(&key, amount);
             }

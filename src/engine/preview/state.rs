@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Preview;
 use crate::admission::quota::Denial;
-use crate::cluster::{OwnerId, PodId};
+use crate::cluster::{OwnerId, PodId, PodState};
 use crate::controller::Standing;
 use crate::manifest::{Manifest, Phase, ScopeRequirement};
 use crate::{Name, Quantity};
@@ -83,7 +83,17 @@ impl Preview {
 
     /// Every Pod, by namespace and name.
     pub fn pods(&mut self) -> Vec<PodReport> {
-        let pods: Vec<PodId> = self.plane.world.cluster.pods.iter().map(|(id, _)| id).collect();
+        self.pods_where(|_| true)
+    }
+
+    /// The Pods that wait for a node, in the same order.
+    pub fn waiting_pods(&mut self) -> Vec<PodReport> {
+        self.pods_where(PodState::is_waiting)
+    }
+
+    fn pods_where(&mut self, test: fn(PodState) -> bool) -> Vec<PodReport> {
+        let pods = self.plane.world.cluster.pods.iter().filter(|(_, pod)| test(pod.state));
+        let pods: Vec<PodId> = pods.map(|(id, _)| id).collect();
         let mut reports: Vec<PodReport> = pods.into_iter().map(|pod| self.pod(pod)).collect();
         reports.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
         reports
