@@ -226,14 +226,15 @@ impl Decimal {
 /// The value and the number of the first eight digits that `text` begins with. They are read at once, since a
 /// processor cannot predict where a loop over them would end, and that took a fifth of the time to read a trace.
 #[inline(always)]
-fn leading_digits(text: &[u8]) -> (u64, usize) {
+pub(crate) fn leading_digits(text: &[u8]) -> (u64, usize) {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     let text = &text[..text.len().min(8)];
     let word = match (text.first_chunk(), text.last_chunk()) {
         (Some(&low), Some(&high)) => {
             u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4))
         }
-        _ => text.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+        _ if text.is_empty() => 0,
+        _ => [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (8 * at)),
     };
     let word = word ^ (EACH * u64::from(b'0'));
     // Adding 6 carries out of the low half of a byte that is above 9.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::quantity::Decimal;
+use crate::quantity::{Decimal, leading_digits};
 use crate::{Error, Result};
 
 /// A span of time, or an instant as the span since the start of the run.
@@ -82,6 +82,27 @@ impl Time {
     /// Reads plain seconds (`90`, `0.25`) or numbers with units (`1h30m`, `1.5d`) from bytes.
     #[inline(always)]
     pub fn parse(text: &[u8]) -> Result<Self> {
+        Self::parse_short(text).map_or_else(|| Self::parse_any(text), Ok)
+    }
+
+    /// Seconds with a few digits on either side of the point, as nearly all of a trace's millions of times are.
+    #[inline(always)]
+    fn parse_short(text: &[u8]) -> Option<Self> {
+        const MICROS: [u64; 7] = [1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+        let (seconds, count) = leading_digits(text);
+        let fraction = match text.get(count..).filter(|_| count > 0)? {
+            [] => &[],
+            [b'.', fraction @ ..] => fraction,
+            _ => return None,
+        };
+        let unit = MICROS.get(fraction.len())?;
+        let digit = |byte: &u8| Some(u64::from(*byte).wrapping_sub(b'0'.into())).filter(|&digit| digit < 10);
+        let part = fraction.iter().try_fold(0, |part, byte| Some(part * 10 + digit(byte)?))?;
+        Some(Self((seconds * MICROS[0] + part * unit) as i64))
+    }
+
+    #[inline(never)]
+    fn parse_any(text: &[u8]) -> Result<Self> {
         let (number, rest) = Decimal::read(text).ok_or_else(|| malformed(text))?;
         let micros = if rest.is_empty() { number.scaled(1, 6) } else { sum_of_units(text) };
         match micros.ok_or_else(|| malformed(text))? {

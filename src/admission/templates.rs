@@ -28,10 +28,17 @@ struct Resolved {
     size: Size,
     /// The verdict on a Pod with the template's own amounts.
     verdict: Result<(), Refusal>,
-    /// Whether a Pod's size is all that it costs, and nothing bounds it but its own limits.
-    is_plain: bool,
     /// A copy to write other amounts into, if they must be judged.
     scratch: Option<Box<PodSpec>>,
+}
+
+/// A template whose Pods cost just their size, which nothing bounds but their own limits.
+#[derive(Clone, Copy, Debug)]
+struct Plain {
+    /// The version of the rules that this holds under.
+    version: u32,
+    profile: ProfileId,
+    size: Size,
 }
 
 /// What tells one profile from another: its team, its Pod, and the selector of its siblings.
@@ -40,6 +47,7 @@ type ProfileKey = (TeamId, Arc<PodTemplate>, Option<Arc<LabelSelector>>);
 #[derive(Clone, Default)]
 pub(crate) struct Templates {
     pub all: Table<TemplateId, Template>,
+    plain: Table<TemplateId, Option<Plain>>,
     profiles: Interner<ProfileId, ProfileKey>,
 }
 
@@ -51,10 +59,9 @@ impl Templates {
     /// What [`Templates::admit`] would give, if that follows from the Pods that it has admitted before.
     #[inline(always)]
     pub fn recall(&self, id: TemplateId, size: Size, rules: &Rules) -> Option<(ProfileId, Size)> {
-        let template = &self.all[id];
-        let resolved = template.resolved.as_ref().filter(|_| template.version == rules.version())?.as_ref().ok()?;
-        let size = size.or(resolved.size);
-        (resolved.is_plain && size.is_within_limits()).then_some((resolved.profile, size))
+        let plain = self.plain.get(id)?.as_ref().filter(|plain| plain.version == rules.version())?;
+        let size = size.or(plain.size);
+        size.is_within_limits().then_some((plain.profile, size))
     }
 
     /// Takes a Pod through all of admission but quota, and gives its profile and its whole size.
@@ -101,7 +108,9 @@ impl Templates {
             && Size::of(&cost::total(&spec)) == Size::of(&pod.spec.containers[0].resources);
         let metadata = Metadata { labels: pod.metadata.labels.clone(), ..Metadata::default() };
         let profile = self.profile(team, PodTemplate { metadata, spec }, siblings, ledger, cluster);
-        Ok(Resolved { profile, size: cluster.profiles[profile].size, verdict, is_plain, scratch: None })
+        let size = cluster.profiles[profile].size;
+        *self.plain.entry(id) = is_plain.then_some(Plain { version: rules.version(), profile, size });
+        Ok(Resolved { profile, size, verdict, scratch: None })
     }
 
     /// The profile of a Pod that admission has completed.
@@ -130,7 +139,7 @@ impl Templates {
                 finished_tariff: None,
                 size: Size::of(&total),
                 padding,
-                extras: extras(spec, &total, cluster),
+                extras: extras(spec, &total, cluster).into_boxed_slice(),
                 priority: spec.priority.unwrap_or(0),
                 preempts: spec.preemption_policy.as_deref() != Some("Never"),
                 has_conditions: !spec.scheduling_gates.is_empty()

@@ -61,6 +61,7 @@ impl ControlPlane {
         others.into_iter().for_each(|timer| self.world.calendar.set(timer));
     }
 
+    #[inline(never)]
     fn settle(&mut self) {
         while !self.world.calendar.frees_more_at(self.world.now()) {
             self.world.settle();

@@ -88,15 +88,21 @@ impl Cluster {
     /// Adds an owner that results list under `workload`, and whose objects' names start with `prefix`.
     pub fn add_owner(&mut self, workload: &str, prefix: &str) -> OwnerId {
         let workload = self.workloads.intern(&workload.into());
+        self.add_owner_to(workload, prefix.into())
+    }
+
+    pub fn add_owner_to(&mut self, workload: WorkloadId, prefix: Name) -> OwnerId {
         self.owners.insert(Owner {
             workload,
-            prefix: prefix.into(),
+            prefix,
             names: None,
             startup: Time::ZERO,
             shutdown: Time::NEVER,
-            pods: Vec::new(),
+            pods: Default::default(),
             tally: Tally::default(),
             stirs: 0,
+            is_queued: false,
+            is_content: false,
             failures: 0,
             wake_at: Time::NEVER,
             restarts: false,

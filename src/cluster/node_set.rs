@@ -26,6 +26,12 @@ impl NodeSet {
         Self(set)
     }
 
+    /// Any words after these are empty.
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        &self.0
+    }
+
     /// The nodes from 64 × `index` on, lowest bit first.
     #[inline]
     pub fn word(&self, index: usize) -> u64 {

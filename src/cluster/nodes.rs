@@ -175,6 +175,12 @@ impl Nodes {
         }
     }
 
+    /// Whether any node has to do with a resource that not all have.
+    #[inline]
+    pub fn has_extras(&self) -> bool {
+        self.extras.len() > ResourceId::VOLUMES.index() + 1
+    }
+
     /// What a node has free of the resources that [`Room`] does not hold.
     #[inline]
     pub fn free_extras(&self, node: NodeId) -> impl Iterator<Item = (ResourceId, i64)> {
@@ -214,9 +220,14 @@ impl Nodes {
             room.padding[i] += sign * request.padding[i];
         }
         room.slots -= sign as i32;
-        for &(resource, amount) in request.extras {
-            *self.extras.entry(resource).entry(node) -= sign * amount;
+        if !request.extras.is_empty() {
+            self.take_extras(node, request.extras, sign);
         }
+    }
+
+    #[inline(never)]
+    fn take_extras(&mut self, node: NodeId, extras: &[(ResourceId, i64)], sign: i64) {
+        extras.iter().for_each(|&(resource, amount)| *self.extras.entry(resource).entry(node) -= sign * amount);
     }
 }
 

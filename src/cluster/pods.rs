@@ -27,7 +27,7 @@ pub(crate) struct Profile {
     /// The whole Pod's amounts, for one that brings none of its own.
     pub size: Size,
     pub padding: [i64; 2],
-    pub extras: Extras,
+    pub extras: Box<[(ResourceId, i64)]>,
     pub priority: i32,
     pub preempts: bool,
     /// Whether it has gates, volumes or a node, and so cannot go straight to the scheduler.
@@ -40,9 +40,10 @@ pub(crate) struct Profile {
 
 impl Profile {
     /// What one of its Pods takes of a node.
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::manual_div_ceil, reason = "the sum cannot overflow, and takes half the instructions")]
     pub fn request(&self, size: Size) -> Request<'_> {
-        let bytes = (size.0[Size::MEMORY] as u64).div_ceil(1000) as i64;
+        let bytes = ((size.0[Size::MEMORY] as u64 + 999) / 1000) as i64;
         Request { main: [size.0[Size::CPU], bytes], padding: self.padding, extras: &self.extras }
     }
 
@@ -207,11 +208,15 @@ pub(crate) struct Owner {
     pub startup: Time,
     /// How long it takes to stop, if less than its grace period.
     pub shutdown: Time,
-    /// A controller's Pods, oldest first.
-    pub pods: Vec<PodId>,
+    /// A controller's Pods, each after its ticket, and so oldest first.
+    pub(super) pods: VecDeque<(u32, PodId)>,
     pub tally: Tally,
     /// How often its Pods have changed since the controller last looked.
     pub stirs: u32,
+    /// Whether it is among those that wait for their turn to look.
+    pub is_queued: bool,
+    /// Whether the controller has nothing to do until the next stir, and no use for news of Pods that were shutting down.
+    pub is_content: bool,
     /// How many times in a row the controller has been refused, and when it next looks unprompted.
     pub failures: u32,
     pub wake_at: Time,
@@ -253,6 +258,24 @@ impl Tally {
 }
 
 impl Owner {
+    /// A controller's Pods, oldest first.
+    pub fn pods(&self) -> impl DoubleEndedIterator<Item = PodId> + ExactSizeIterator {
+        self.pods.iter().map(|&(_, pod)| pod)
+    }
+
+    pub fn list(&mut self, id: PodId, pod: &Pod) {
+        match (pod.ticket, id) {
+            entry if self.pods.back().is_none_or(|&last| last < entry) => self.pods.push_back(entry),
+            entry => self.pods.insert(self.pods.partition_point(|&other| other < entry), entry),
+        }
+        *self.tally.of(pod.state) += 1;
+    }
+
+    pub fn unlist(&mut self, id: PodId, pod: &Pod) {
+        self.pods.remove(self.pods.binary_search(&(pod.ticket, id)).expect("an owner lists its Pods"));
+        *self.tally.of(pod.state) -= 1;
+    }
+
     /// Names are made only when someone asks.
     pub fn name_of(&self, serial: u32) -> Name {
         self.names.as_ref().map_or_else(|| format_smolstr!("{}-{serial}", self.prefix), |names| names(serial))

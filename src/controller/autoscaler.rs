@@ -26,6 +26,8 @@ const LONGEST_POLICY: Time = Time::from_seconds(1800);
 pub(super) struct Autoscaler {
     pub owner: OwnerId,
     pub spec: Box<PodAutoscalerSpec>,
+    /// What it scaled at its last look.
+    target: Option<OwnerId>,
     /// What it has recommended, each until a time, and what it recommends now.
     past: VecDeque<(Time, u32)>,
     standing: Option<u32>,
@@ -38,29 +40,30 @@ pub(super) struct Autoscaler {
 
 impl Autoscaler {
     pub fn new(world: &mut World, identity: &Identity, spec: &PodAutoscalerSpec) -> Self {
-        let (owner, (past, standing, moves, capacity, random)) =
-            (world.cluster.add_owner(&identity.label, &identity.name), Default::default());
-        Self { owner, spec: Box::new(spec.clone()), past, standing, moves, capacity, random }
+        let (owner, (target, past, standing, moves, capacity, random)) =
+            (world.cluster.add_owner_to(identity.workload, identity.name.clone()), Default::default());
+        Self { owner, spec: Box::new(spec.clone()), target, past, standing, moves, capacity, random }
     }
 
     pub fn update(&mut self, spec: &PodAutoscalerSpec) {
-        (*self.spec, self.capacity) = (spec.clone(), None);
+        (*self.spec, self.target, self.capacity) = (spec.clone(), None, None);
     }
 
     pub fn sync(&mut self, controllers: &mut Controllers, world: &mut World, identity: &Identity) {
-        let Some(target) =
-            controllers.find(identity.team, &self.spec.scale_target_ref.kind, &self.spec.scale_target_ref.name)
-        else {
-            return;
-        };
+        // The id of a controller that can be scaled is never used again.
+        self.target = self.target.filter(|&target| controllers.get(target).is_some()).or_else(|| {
+            let named = &self.spec.scale_target_ref;
+            controllers.find(identity.team, &named.kind, &named.name).filter(|&id| controllers.replicas(id).is_some())
+        });
+        let Some(target) = self.target else { return };
         // A workload that has been scaled to zero is left alone.
         let Some(current) = controllers.replicas(target).filter(|&replicas| replicas > 0) else { return };
         // A workload that has just changed acts first, so that its template is the current one.
         if world.cluster.owners[target].stirs > 0 {
             return world.stir(self.owner);
         }
-        let load = controllers.get(target).and_then(|controller| controller.identity.load.clone());
-        let capacity = load.as_ref().and_then(|load| self.capacity(controllers, world, target, load));
+        let load = controllers.get(target).and_then(|controller| controller.identity.load.as_deref());
+        let capacity = load.and_then(|load| self.capacity(controllers, world, target, load));
         let desired = match load.zip(capacity) {
             Some((load, capacity)) => {
                 if load.noise > 0.0 && self.random.is_none() {
@@ -68,7 +71,7 @@ impl Autoscaler {
                         ["demand", &world.cluster.teams[identity.team].name, &self.spec.scale_target_ref.name];
                     self.random = Some(Box::new(Stream::new(controllers.seed, &purpose)));
                 }
-                self.follow(world, &load, capacity, current)
+                self.follow(world, load, capacity, current)
             }
             None => {
                 if !world.is_timeless() {

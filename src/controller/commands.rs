@@ -9,7 +9,7 @@ impl Kind {
     /// The spec of a controller that rolls out.
     pub(super) fn spec(&self) -> Option<&ReplicatedSpec> {
         match self {
-            Self::Deployment(deployment) => Some(&deployment.spec),
+            Self::Deployment(deployment) => Some(deployment.spec()),
             Self::StatefulSet(set) => Some(&set.spec),
             Self::DaemonSet(set) => Some(&set.spec),
             _ => None,
@@ -31,6 +31,7 @@ impl Controllers {
     pub fn replicas(&self, id: OwnerId) -> Option<u32> {
         match &self.get(id)?.kind {
             Kind::ReplicaSet(set) => Some(set.replicas),
+            Kind::Deployment(deployment) => Some(deployment.replicas()),
             Kind::DaemonSet(_) => None,
             kind => kind.spec().map(|spec| spec.replicas.unwrap_or(1)),
         }
@@ -57,7 +58,7 @@ impl Controllers {
 
     pub fn scale(&mut self, world: &mut World, id: OwnerId, replicas: u32) {
         self.with(id, |_, controller| match &mut controller.kind {
-            Kind::Deployment(deployment) => deployment.spec.replicas = Some(replicas),
+            Kind::Deployment(deployment) => deployment.set_replicas(replicas),
             Kind::StatefulSet(set) => set.spec.replicas = Some(replicas),
             Kind::ReplicaSet(set) => {
                 (set.replicas, world.templates.all[set.maker.template].desired) = (replicas, replicas)
@@ -71,7 +72,9 @@ impl Controllers {
     /// False if it is of a kind that does not roll out.
     pub fn roll_out(&mut self, world: &mut World, id: OwnerId, amounts: &Requirements) -> bool {
         self.with(id, |_, Controller { identity, kind, .. }| {
-            if let Some(spec) = kind.spec() {
+            if let Kind::Deployment(deployment) = kind {
+                deployment.retemplate(world, identity, deployment.spec().template.next(amounts));
+            } else if let Some(spec) = kind.spec() {
                 let spec = ReplicatedSpec { template: spec.template.next(amounts), ..spec.clone() };
                 kind.respecify(world, identity, &spec);
             }

@@ -1,6 +1,7 @@
 //! A CronJob: a Job at each time of a schedule.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -20,6 +21,8 @@ use crate::{Name, Time};
 pub(super) struct CronJob {
     pub parent: Parent,
     spec: Box<CronJobSpec>,
+    /// The spec of its Jobs, which they share.
+    job: Arc<JobSpec>,
     schedule: Option<Schedule>,
     template: TemplateId,
     /// The next time of the schedule, once that is worked out, and the last one that has no Job yet.
@@ -35,11 +38,22 @@ impl CronJob {
         let parent = Parent::new(world, identity, "jobs.batch");
         let template = world.add_template(identity.team, spec.job_template.spec.template.pod.clone(), None);
         let (schedule, next, due, active, history) = Default::default();
-        Self { parent, spec: Box::new(spec.clone()), schedule, template, next, due, active, history }
+        Self {
+            parent,
+            spec: Box::new(spec.clone()),
+            job: Arc::new(spec.job_template.spec.clone()),
+            schedule,
+            template,
+            next,
+            due,
+            active,
+            history,
+        }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &CronJobSpec) {
         if spec.job_template != self.spec.job_template {
+            self.job = Arc::new(spec.job_template.spec.clone());
             self.template = world.add_template(identity.team, spec.job_template.spec.template.pod.clone(), None);
         }
         if self.schedule.is_none() || (&spec.schedule, &spec.time_zone) != (&self.spec.schedule, &self.spec.time_zone) {
@@ -61,10 +75,17 @@ impl CronJob {
         spec: Option<&JobSpec>,
     ) -> (Identity, Job) {
         let identity = Identity { kind: "Job".into(), name: name.clone(), ..identity.clone() };
-        let maker = Maker::new(world, &identity, name, self.template, Some(self.parent.tariff));
+        let maker = Maker::new(world, &identity, name.clone(), self.template, Some(self.parent.tariff));
         self.active.insert(maker.owner);
         world.stir(maker.owner);
-        (identity, Job::new(maker, spec.unwrap_or(&self.spec.job_template.spec), Some(self.parent.owner)))
+        (
+            identity,
+            Job::new(
+                maker,
+                spec.map_or_else(|| self.job.clone(), |spec| Arc::new(spec.clone())),
+                Some(self.parent.owner),
+            ),
+        )
     }
 
     pub fn note_finished(&mut self, job: OwnerId, has_succeeded: bool) {

@@ -36,13 +36,13 @@ impl DaemonSet {
     pub fn new(world: &mut World, identity: &Identity, spec: &ReplicatedSpec) -> Self {
         world.changed_nodes.get_or_insert_default();
         let template = add_template(world, identity, spec);
-        let maker = Maker::new(world, identity, &identity.name, template, None);
+        let maker = Maker::new(world, identity, identity.name.clone(), template, None);
         let (wanted, kept, covered) = Default::default();
         Self { maker, spec: Box::new(spec.clone()), wanted, kept, needs_review: true, covered, outdated: 0 }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
-        if spec.template.hash != self.spec.template.hash {
+        if spec.template.pod != self.spec.template.pod {
             self.maker.template = add_template(world, identity, spec);
         }
         self.maker.set_min_ready(world, identity, spec.min_ready_seconds);
@@ -69,7 +69,7 @@ impl DaemonSet {
         before != (is_wanted, is_kept)
     }
 
-    pub fn standing(&self, world: &World) -> Standing {
+    pub fn standing(&self, world: &World) -> Standing<'_> {
         Standing { outdated: self.outdated, ..self.maker.standing(world, self.wanted.len() as u32) }
     }
 
@@ -77,7 +77,7 @@ impl DaemonSet {
         let owner = &world.cluster.owners[self.maker.owner];
         let mut old = Vec::new();
         if self.needs_review
-            || owner.pods.len() as u32 != self.covered.1
+            || owner.pods().len() as u32 != self.covered.1
             || owner.tally.succeeded + owner.tally.failed > 0
         {
             old = self.review(world);
@@ -103,7 +103,7 @@ impl DaemonSet {
     fn review(&mut self, world: &mut World) -> Vec<(PodId, NodeId)> {
         let mut old = Vec::new();
         self.covered = Default::default();
-        for id in world.cluster.owners[self.maker.owner].pods.clone() {
+        for id in world.cluster.owners[self.maker.owner].pods().collect::<Vec<_>>() {
             let (pod, ticket) = (&world.cluster.pods[id], world.cluster.pods[id].ticket);
             let Some(&Detail { target: Some(node), revision, .. }) = pod.detail.as_deref() else { continue };
             if pod.state.has_ended() || !self.kept.contains(node) {

@@ -31,10 +31,9 @@ impl Controllers {
         };
         let child = self.with(parent, |controllers, Controller { identity, kind, .. }| match (kind, &object.body) {
             (Kind::Deployment(deployment), Body::ReplicaSet(set)) => {
-                let (replicas, revision) =
-                    (set.spec.replicas.unwrap_or(1), metadata.annotations.revision.parse().unwrap_or(0));
+                let revision = metadata.annotations.revision.parse().unwrap_or(0);
                 world.book(deployment.parent.tariff, &Size::AS_TEMPLATE, 1);
-                Some(deployment.add_generation(controllers, world, identity, &set.spec.template, replicas, revision))
+                Some(deployment.restore(controllers, world, identity, &set.spec, revision))
             }
             (Kind::CronJob(cron), Body::Job(manifest)) => {
                 world.book(cron.parent.tariff, &Size::AS_TEMPLATE, 1);

@@ -1,6 +1,7 @@
 //! A Job: Pods that run to an end, so many at a time, until enough have succeeded or too many have failed.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::maker::{Maker, Order};
 use super::replica_set::shed;
@@ -21,7 +22,7 @@ const MOST_RESTARTS: u32 = 1000;
 #[derive(Clone, Debug)]
 pub(super) struct Job {
     pub maker: Maker,
-    pub spec: Box<JobSpec>,
+    pub spec: Arc<JobSpec>,
     /// The CronJob that made it.
     pub parent: Option<OwnerId>,
     /// How many Pods it wants at work.
@@ -42,11 +43,11 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(maker: Maker, spec: &JobSpec, parent: Option<OwnerId>) -> Self {
+    pub fn new(maker: Maker, spec: Arc<JobSpec>, parent: Option<OwnerId>) -> Self {
         let (outcome, streak, started, seen, random, next_runs) = Default::default();
         Self {
             maker,
-            spec: Box::new(spec.clone()),
+            spec,
             parent,
             wanted: 0,
             outcome,

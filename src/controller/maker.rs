@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Identity, Standing};
-use crate::Time;
 use crate::admission::quota::{Denial, Usage};
 use crate::cluster::{Detail, OwnerId, PodId, TariffId, TeamId, TemplateId};
 use crate::manifest::{LabelSelector, Revision};
@@ -12,6 +13,7 @@ use crate::metrics::Asked;
 use crate::size::Size;
 use crate::workload::Life;
 use crate::world::{Ask, Backoff, World};
+use crate::{Name, Time};
 
 /// Replicas that were first wanted at the same time, and do not exist yet.
 #[derive(Clone, Copy, Debug)]
@@ -44,19 +46,21 @@ pub(super) struct Maker {
     next_serial: u32,
     /// Oldest first.
     wants: VecDeque<Want>,
+    /// Their sum.
+    wanted: u32,
     /// The last refusal, for as long as it stands, and what it was of.
-    pub refusal: Option<(Asked, Denial)>,
+    refusal: Option<(Asked, Denial)>,
 }
 
 impl Maker {
     pub fn new(
         world: &mut World,
         identity: &Identity,
-        prefix: &str,
+        prefix: Name,
         template: TemplateId,
         tariff: Option<TariffId>,
     ) -> Self {
-        let owner = world.cluster.add_owner(&identity.label, prefix);
+        let owner = world.cluster.add_owner_to(identity.workload, prefix);
         let maker = Self {
             owner,
             team: identity.team,
@@ -64,11 +68,17 @@ impl Maker {
             tariff,
             next_serial: 0,
             wants: VecDeque::new(),
+            wanted: 0,
             refusal: None,
         };
         maker.set_min_ready(world, identity, 0);
         world.cluster.owners[owner].shutdown = identity.shutdown;
         maker
+    }
+
+    /// Starts over under another name, once all its Pods are gone.
+    pub fn rename(&mut self, world: &mut World, prefix: Name) {
+        (world.cluster.owners[self.owner].prefix, self.next_serial) = (prefix, 0);
     }
 
     /// A Pod counts as ready here once it has been so for `minReadySeconds`.
@@ -96,16 +106,20 @@ impl Maker {
 
     /// The Pods that are neither finished nor shutting down.
     pub fn active<'a>(&self, world: &'a World) -> impl DoubleEndedIterator<Item = PodId> + use<'a> {
-        world.cluster.owners[self.owner].pods.iter().copied().filter(|&pod| world.cluster.pods[pod].state.is_active())
+        world.cluster.owners[self.owner].pods().filter(|&pod| world.cluster.pods[pod].state.is_active())
     }
 
-    pub fn standing(&self, world: &World, wanted: u32) -> Standing {
-        Standing { wanted, pods: world.cluster.owners[self.owner].tally, refusal: self.refusal.clone(), outdated: 0 }
+    pub fn standing(&self, world: &World, wanted: u32) -> Standing<'_> {
+        Standing { wanted, pods: world.cluster.owners[self.owner].tally, refusal: self.refusal(), outdated: 0 }
+    }
+
+    pub fn refusal(&self) -> Option<(Asked, &Denial)> {
+        self.refusal.as_ref().map(|(what, denial)| (*what, denial))
     }
 
     /// Sets how many more Pods are wanted now. More than before are new requests; fewer means that some were given up.
     pub fn want(&mut self, world: &mut World, count: u32) {
-        let before: u32 = self.wants.iter().map(|want| want.count).sum();
+        let before = std::mem::replace(&mut self.wanted, count);
         if count > before {
             world.meter.submit(self.team, Asked::Pod, count - before);
             let counted = world.meter.is_measuring();
@@ -147,8 +161,10 @@ impl Maker {
         let pod = world.create_pod(template, Size::AS_TEMPLATE, &ask, order.detail)?;
         self.next_serial = self.next_serial.wrapping_add(1);
         if let Some(first) = self.wants.front_mut() {
-            first.count -= 1;
-            world.meter.hold_back(self.team, -i64::from(first.is_held));
+            (first.count, self.wanted) = (first.count - 1, self.wanted - 1);
+            if first.is_held {
+                world.meter.hold_back(self.team, -1);
+            }
         }
         self.wants.pop_front_if(|first| first.count == 0);
         Ok(pod)
@@ -224,7 +240,8 @@ impl Maker {
     pub fn dismiss(mut self, world: &mut World) {
         self.want(world, 0);
         world.templates.all[self.template].desired = 0;
-        world.cluster.owners[self.owner].pods.clone().into_iter().for_each(|pod| world.delete_pod(pod));
+        let pods: SmallVec<[PodId; 8]> = world.cluster.owners[self.owner].pods().collect();
+        pods.into_iter().for_each(|pod| world.delete_pod(pod));
         self.tariff.into_iter().for_each(|tariff| world.book(tariff, &Size::AS_TEMPLATE, -1));
     }
 }
@@ -239,7 +256,7 @@ pub(super) struct Parent {
 
 impl Parent {
     pub fn new(world: &mut World, identity: &Identity, child_resource: &str) -> Self {
-        let owner = world.cluster.add_owner(&identity.label, &identity.name);
+        let owner = world.cluster.add_owner_to(identity.workload, identity.name.clone());
         Self { owner, tariff: world.ledger.tariff(identity.team, Usage::of_count(child_resource)), refusal: None }
     }
 

@@ -122,7 +122,7 @@ impl Controllers {
                     set.maker.retemplate(world, template_of(body), Some(&set.selector), set.replicas);
                 }
                 (Kind::Job(job), Body::Job(manifest), _) => {
-                    *job.spec = manifest.spec.clone();
+                    job.spec = Arc::new(manifest.spec.clone());
                     job.maker.retemplate(world, Some(&manifest.spec.template), None, 0);
                 }
                 (Kind::CronJob(cron), Body::CronJob(manifest), _) => cron.update(world, identity, &manifest.spec),
@@ -140,7 +140,7 @@ impl Controllers {
         let pod = template_of(&object.body).map(|template| template.pod.clone()).unwrap_or_default();
         let maker = |world: &mut World, selector| {
             let template = world.add_template(team, pod.clone(), selector);
-            Maker::new(world, &identity, name, template, None)
+            Maker::new(world, &identity, name.clone(), template, None)
         };
         let kind = match &object.body {
             Body::Deployment(own) => Kind::Deployment(Deployment::new(world, &identity, &own.spec)),
@@ -149,7 +149,7 @@ impl Controllers {
             Body::CronJob(own) => Kind::CronJob(CronJob::new(world, &identity, &own.spec)),
             Body::PodAutoscaler(own) => Kind::Autoscaler(Autoscaler::new(world, &identity, &own.spec)),
             Body::Job(own) => {
-                let mut job = Job::new(maker(world, None), &own.spec, None);
+                let mut job = Job::new(maker(world, None), Arc::new(own.spec.clone()), None);
                 if object.exists() {
                     job.resume_from(&own.status, world.now());
                 }
@@ -180,7 +180,7 @@ impl Controllers {
         id
     }
 
-    fn identify(&self, world: &World, team: TeamId, kind: &Name, name: &Name) -> Identity {
+    fn identify(&self, world: &mut World, team: TeamId, kind: &Name, name: &Name) -> Identity {
         let (label, team_name) = (format_smolstr!("{kind}/{name}"), &world.cluster.teams[team].name);
         let said: Vec<&Behaviour> =
             self.behaviours.iter().rev().filter(|said| said.target.covers(team_name, kind, name)).collect();
@@ -189,6 +189,7 @@ impl Controllers {
             team,
             kind: kind.clone(),
             name: name.clone(),
+            workload: world.cluster.workloads.intern(&label),
             label,
             startup: said.iter().find_map(|said| said.startup).unwrap_or(usual_startup),
             shutdown: said.iter().find_map(|said| said.shutdown).unwrap_or(Time::NEVER),

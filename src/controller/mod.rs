@@ -6,6 +6,7 @@ mod cron_job;
 mod daemon_set;
 mod deployment;
 mod exports;
+mod history;
 mod job;
 mod maker;
 mod manifests;
@@ -25,7 +26,8 @@ pub(crate) use exports::Heirs;
 pub(crate) use manifests::{MOST_REPLICAS, is_controller, template_of, validate};
 pub(crate) use shortfall::Standing;
 
-use crate::cluster::{Id, OwnerId, PodId, Table, TeamId};
+use crate::cluster::{Id, NodeId, Owner, OwnerId, PodId, Table, TeamId, WorkloadId};
+use crate::metrics::{Fold, Metric};
 use crate::plan::{Behaviour, Load};
 use crate::workload::Distribution;
 use crate::world::World;
@@ -37,7 +39,7 @@ use deployment::Deployment;
 use job::Job;
 use maker::Maker;
 use replica_set::ReplicaSet;
-use shortfall::Shortfall;
+use shortfall::{Shortfall, Shortfalls};
 use stateful_set::StatefulSet;
 
 /// How long a Pod takes to become ready if the scenario does not say.
@@ -51,11 +53,19 @@ pub(crate) struct Identity {
     pub name: Name,
     /// What results call it, or the controller above it: `Deployment/api`.
     pub label: Name,
+    workload: WorkloadId,
     startup: Time,
     shutdown: Time,
     run_time: Option<Arc<Distribution>>,
     failure_rate: f64,
     load: Option<Arc<Load>>,
+}
+
+impl Identity {
+    /// Takes in an observation about this controller, which is also one about its team and the cluster.
+    fn observe(&self, world: &mut World, metric: Metric, fold: Fold, value: f64) {
+        world.meter.observe_workload(self.team, self.workload, metric, fold, value);
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +111,7 @@ pub(crate) struct Controllers {
     /// For each team, the ReplicaSets that stand alone, and the Pods with their tickets that they could adopt.
     adopters: Table<TeamId, Vec<OwnerId>>,
     orphans: Table<TeamId, Vec<(PodId, u32)>>,
+    shortfalls: Shortfalls,
     /// The Jobs whose time to live is over, for the API server to delete.
     pub expired: Vec<(OwnerId, TeamId, Name)>,
     pub behaviours: Arc<[Behaviour]>,
@@ -117,9 +128,7 @@ impl Controllers {
     /// Every controller that has no other above it, in the order of their creation.
     pub fn all(&self) -> impl Iterator<Item = (OwnerId, &Identity)> {
         self.slots.iter().filter_map(|(id, slot)| match slot {
-            Slot::Taken(controller) if !matches!(&controller.kind, Kind::Job(job) if job.parent.is_some()) => {
-                Some((id, &controller.identity))
-            }
+            Slot::Taken(controller) if !controller.kind.is_child() => Some((id, &controller.identity)),
             _ => None,
         })
     }
@@ -132,26 +141,35 @@ impl Controllers {
 
     /// Lets the next controller that has news act on it.
     pub fn step(&mut self, world: &mut World) {
-        for node in world.changed_nodes.as_mut().map(std::mem::take).unwrap_or_default() {
-            for &id in &self.daemon_sets {
-                if let Slot::Taken(controller) = &mut self.slots[id]
-                    && let Kind::DaemonSet(set) = &mut controller.kind
-                    && set.note_node(world, node)
-                {
-                    world.stir(id);
-                }
-            }
+        if let Some(nodes) = world.changed_nodes.as_mut().filter(|nodes| !nodes.is_empty()) {
+            std::mem::take(nodes).into_iter().for_each(|node| self.tell_daemon_sets(world, node));
         }
         let Some(owner) = world.stirred.pop_front() else { return };
+        let Owner { stirs, is_queued, is_content, .. } = &mut world.cluster.owners[owner];
+        let stirs = std::mem::take(stirs);
+        *is_queued = false;
+        if *is_content {
+            return;
+        }
         world.budget.spend(2);
-        let stirs = std::mem::take(&mut world.cluster.owners[owner].stirs);
         match *self.slots.entry(owner) {
             Slot::Under(parent) => self.sync(world, parent, owner, stirs),
-            Slot::Leaving if world.cluster.owners[owner].pods.is_empty() => {
+            Slot::Leaving if world.cluster.owners[owner].pods().len() == 0 => {
                 world.cluster.owners.remove(owner);
                 self.slots[owner] = Slot::Empty;
             }
             _ => self.sync(world, owner, owner, stirs),
+        }
+    }
+
+    fn tell_daemon_sets(&mut self, world: &mut World, node: NodeId) {
+        for &id in &self.daemon_sets {
+            if let Slot::Taken(controller) = &mut self.slots[id]
+                && let Kind::DaemonSet(set) = &mut controller.kind
+                && set.note_node(world, node)
+            {
+                world.stir(id);
+            }
         }
     }
 
@@ -207,8 +225,10 @@ impl Controllers {
     pub fn delete(&mut self, world: &mut World, id: OwnerId) {
         let Slot::Taken(controller) = std::mem::take(self.slots.entry(id)) else { return };
         let Controller { identity, kind, mut shortfall, .. } = *controller;
-        shortfall.report(world, &identity);
-        self.named.remove(&(identity.team, identity.kind.clone(), identity.name.clone()));
+        self.shortfalls.add(world, &identity, &mut shortfall);
+        if !kind.is_child() {
+            self.named.remove(&(identity.team, identity.kind.clone(), identity.name.clone()));
+        }
         match kind {
             Kind::Deployment(deployment) => deployment.delete(self, world, &identity),
             Kind::ReplicaSet(set) => {
@@ -247,7 +267,7 @@ impl Controllers {
     }
 
     /// How a controller stands with its Pods.
-    pub fn standing(&self, world: &World, id: OwnerId) -> Option<Standing> {
+    pub fn standing(&self, world: &World, id: OwnerId) -> Option<Standing<'_>> {
         Some(self.get(id)?.kind.standing(world))
     }
 
@@ -264,18 +284,24 @@ impl Controllers {
     /// Reports what the run ends in the middle of.
     pub fn finish(&mut self, world: &mut World) {
         for id in (0..self.slots.len()).map(OwnerId::from_index) {
-            self.with(id, |_, Controller { identity, kind, shortfall, .. }| {
-                shortfall.report(world, identity);
+            self.with(id, |controllers, Controller { identity, kind, shortfall, .. }| {
+                controllers.shortfalls.add(world, identity, shortfall);
                 kind.for_each_maker(|maker| maker.count_open_waits(world));
                 if let Kind::Deployment(deployment) = kind {
                     deployment.abandon_rollout(world, identity);
                 }
             });
         }
+        self.shortfalls.report(world);
     }
 }
 
 impl Kind {
+    /// Whether it is a CronJob's Job.
+    fn is_child(&self) -> bool {
+        matches!(self, Self::Job(job) if job.parent.is_some())
+    }
+
     fn owner(&self) -> OwnerId {
         match self {
             Self::Deployment(Deployment { parent, .. }) | Self::CronJob(CronJob { parent, .. }) => parent.owner,
@@ -287,7 +313,7 @@ impl Kind {
         }
     }
 
-    fn standing(&self, world: &World) -> Standing {
+    fn standing(&self, world: &World) -> Standing<'_> {
         match self {
             Self::Deployment(deployment) => deployment.standing(world),
             Self::ReplicaSet(set) => set.maker.standing(world, set.replicas),

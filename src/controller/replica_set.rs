@@ -1,10 +1,11 @@
 //! A ReplicaSet: so many Pods of one template.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::maker::{Maker, Order};
-use crate::cluster::{PodId, PodState};
+use crate::cluster::{Id, Pod, PodId, PodState};
 use crate::manifest::LabelSelector;
 use crate::world::{Backoff, World};
 
@@ -40,20 +41,24 @@ impl ReplicaSet {
 /// Deletes the Pods that are missed least: those with no node, then the unready, then those that share a node,
 /// then the newest.
 pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
-    world.budget.spend(world.cluster.owners[maker.owner].pods.len() / 8);
-    let pods = &world.cluster.pods;
-    let mut ranked: Vec<_> =
-        maker.active(world).rev().enumerate().map(|(age, pod)| (pods[pod].node, age, pod, 0)).collect();
+    world.budget.spend(world.cluster.owners[maker.owner].pods().len() / 8);
+    // Pods with no node are counted as if they shared one.
+    let place = |pod: &Pod| pod.node.map_or(0, |node| node.index() + 1);
+    let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
+    company.resize(world.cluster.nodes.rooms.len() + 1, 0);
+    let mut ranked: SmallVec<[(u64, PodId); 32]> = maker.active(world).rev().map(|pod| (0, pod)).collect();
     if (count as usize) < ranked.len() {
-        ranked.sort_unstable();
-        for together in ranked.chunk_by_mut(|one, other| one.0 == other.0) {
-            let company = together.len();
-            together.iter_mut().for_each(|entry| entry.3 = company);
+        ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] += 1);
+        for (age, (rank, pod)) in ranked.iter_mut().enumerate() {
+            let pod = &pods[*pod];
+            let progress = u64::from(pod.state.is_placed()) + u64::from(pod.state == PodState::Ready);
+            *rank = progress << 62 | u64::from(!company[place(pod)]) << 30 | age as u64;
         }
-        let progress = |pod| u8::from(pods[pod].state.is_placed()) + u8::from(pods[pod].state == PodState::Ready);
-        ranked.select_nth_unstable_by_key(count as usize, |&(_, age, pod, company)| {
-            (progress(pod), Reverse(company), age)
-        });
+        ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] = 0);
+        if !ranked.is_sorted() {
+            ranked.select_nth_unstable_by_key(count as usize, |&(rank, _)| rank);
+        }
     }
-    ranked.into_iter().take(count as usize).for_each(|(_, _, pod, _)| world.delete_pod(pod));
+    world.head_counts = company;
+    ranked.iter().take(count as usize).for_each(|&(_, pod)| world.delete_pod(pod));
 }

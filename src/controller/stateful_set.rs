@@ -38,13 +38,13 @@ impl StatefulSet {
             )
         };
         let claims = spec.volume_claim_templates.iter().map(claim).collect();
-        let maker = Maker::new(world, identity, &identity.name, template, None);
+        let maker = Maker::new(world, identity, identity.name.clone(), template, None);
         let (ordinals, refused) = Default::default();
         Self { maker, spec: Box::new(spec.clone()), settled: (spec.template.hash, template), claims, ordinals, refused }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
-        if spec.template.hash != self.spec.template.hash {
+        if spec.template.pod != self.spec.template.pod {
             world.templates.all[self.maker.template].desired = 0;
             self.maker.template = add_template(world, identity, spec);
         }
@@ -60,7 +60,7 @@ impl StatefulSet {
         claims.into_iter().for_each(|claim| world.delete_claim(claim));
     }
 
-    pub fn standing(&self, world: &World) -> Standing {
+    pub fn standing(&self, world: &World) -> Standing<'_> {
         let outdated = self.maker.active(world).filter(|&pod| self.is_outdated(world, pod)).count() as u32;
         Standing { outdated, ..self.maker.standing(world, self.range().len() as u32) }
     }
@@ -68,8 +68,8 @@ impl StatefulSet {
     pub fn sync(&mut self, world: &mut World, stirs: u32) {
         let range = self.range();
         world.templates.all[self.maker.template].desired = range.len() as u32;
-        let all = world.cluster.owners[self.maker.owner].pods.iter();
-        let mut pods: BTreeMap<u32, PodId> = all.map(|&pod| (world.cluster.pods[pod].serial, pod)).collect();
+        let all = world.cluster.owners[self.maker.owner].pods();
+        let mut pods: BTreeMap<u32, PodId> = all.map(|pod| (world.cluster.pods[pod].serial, pod)).collect();
         self.ordinals.extend(pods.keys());
         world.budget.spend(pods.len() / 2);
         // A finished Pod is deleted, and then made again.

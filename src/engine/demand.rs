@@ -109,7 +109,7 @@ impl<'a> Demand<'a> {
 
     #[inline(always)]
     pub fn arrive(&mut self, world: &mut World, order: usize, arrival: &Arrival) {
-        let item = &self.orders[order].items[arrival.blueprint as usize];
+        let (owner, item) = (self.orders[order].owner, &self.orders[order].items[arrival.blueprint as usize]);
         world.budget.grant_for_request();
         if arrival.counted {
             let parts = [
@@ -122,17 +122,15 @@ impl<'a> Demand<'a> {
                 .filter(|&(is_asked, _)| is_asked)
                 .for_each(|(_, what)| world.meter.submit(item.team, what, 1));
         }
-        let counted = arrival.counted && world.meter.is_measuring();
-        let mut request = Request {
-            order: order as u32,
-            arrival: *arrival,
-            counted,
-            claim: None,
-            was_denied: [false; 3],
-            delay: Time::ZERO,
-        };
-        if let Err((what, denial)) = self.attempt(world, &mut request) {
-            self.refused(world, request, what, &denial);
+        let (counted, mut claim) = (arrival.counted && world.meter.is_measuring(), None);
+        if let Err((what, denial)) = attempt(world, item, arrival, &ask(owner, arrival, counted), &mut claim) {
+            let (order, arrival, was_denied) = (order as u32, *arrival, [false; 3]);
+            self.refused(
+                world,
+                Request { order, arrival, counted, claim, was_denied, delay: Time::ZERO },
+                what,
+                &denial,
+            );
         }
     }
 
@@ -144,7 +142,9 @@ impl<'a> Demand<'a> {
         world.meter.hold_back(item.team, -i64::from(item.pod.is_some()));
         if world.now() >= self.last_chance(&request) {
             self.drop(world, &request, "gave_up");
-        } else if let Err((what, denial)) = self.attempt(world, &mut request) {
+        } else if let Err((what, denial)) =
+            attempt(world, item, &request.arrival, &self.ask(&request), &mut request.claim)
+        {
             self.refused(world, request, what, &denial);
         }
     }
@@ -169,34 +169,10 @@ impl<'a> Demand<'a> {
 
     #[inline]
     fn ask(&self, request: &Request) -> Ask {
-        let (Arrival { serial, time, life, .. }, owner) = (request.arrival, self.orders[request.order as usize].owner);
-        Ask { owner, serial, since: time, life, counted: request.counted, managed: false, fails: false }
+        ask(self.orders[request.order as usize].owner, &request.arrival, request.counted)
     }
 
-    #[inline(always)]
-    fn attempt(&self, world: &mut World, request: &mut Request) -> Result<(), (Asked, Denial)> {
-        let (item, ask) = (self.item(request), self.ask(request));
-        if let (Some(kind), None) = (item.claim, request.claim) {
-            let life = if item.pod.is_some() { Life::Until(Time::NEVER) } else { ask.life };
-            let claim = world
-                .create_claim(kind, request.arrival.storage, None, &Ask { life, ..ask })
-                .map_err(|denial| (Asked::Claim, denial))?;
-            world.storage.claims[claim].is_ephemeral = item.pod.is_some();
-            request.claim = Some(claim);
-        }
-        if let Some(template) = item.pod {
-            let detail = request
-                .claim
-                .map(|claim| Box::new(Detail { claims: [claim].into_iter().collect(), ..Detail::default() }));
-            world.create_pod(template, request.arrival.size, &ask, detail).map_err(|denial| (Asked::Pod, denial))?;
-        }
-        if let Some(tariff) = item.object {
-            world.charge(tariff, &Size::AS_TEMPLATE).map_err(|denial| (Asked::Object, denial))?;
-            world.after(stay(ask.life, world.now()), Alarm::ObjectEnds, 0, tariff);
-        }
-        Ok(())
-    }
-
+    #[inline(never)]
     fn refused(&mut self, world: &mut World, mut request: Request, what: Asked, denial: &Denial) {
         let (item, now) = (self.item(&request), world.now());
         let is_first = !std::mem::replace(&mut request.was_denied[what as usize], true);
@@ -240,6 +216,39 @@ impl<'a> Demand<'a> {
             );
         }
     }
+}
+
+#[inline(always)]
+fn ask(owner: OwnerId, &Arrival { serial, time, life, .. }: &Arrival, counted: bool) -> Ask {
+    Ask { owner, serial, since: time, life, counted, managed: false, fails: false }
+}
+
+/// Asks for each part of a request, but not again for the Pod's own `claim` once that is admitted.
+#[inline(always)]
+fn attempt(
+    world: &mut World,
+    item: &Item,
+    arrival: &Arrival,
+    ask: &Ask,
+    claim: &mut Option<ClaimId>,
+) -> Result<(), (Asked, Denial)> {
+    if let (Some(kind), None) = (item.claim, *claim) {
+        let life = if item.pod.is_some() { Life::Until(Time::NEVER) } else { ask.life };
+        let made = world
+            .create_claim(kind, arrival.storage, None, &Ask { life, ..*ask })
+            .map_err(|denial| (Asked::Claim, denial))?;
+        world.storage.claims[made].is_ephemeral = item.pod.is_some();
+        *claim = Some(made);
+    }
+    if let Some(template) = item.pod {
+        let detail = claim.map(|claim| Box::new(Detail { claims: [claim].into_iter().collect(), ..Detail::default() }));
+        world.create_pod(template, arrival.size, ask, detail).map_err(|denial| (Asked::Pod, denial))?;
+    }
+    if let Some(tariff) = item.object {
+        world.charge(tariff, &Size::AS_TEMPLATE).map_err(|denial| (Asked::Object, denial))?;
+        world.after(stay(ask.life, world.now()), Alarm::ObjectEnds, 0, tariff);
+    }
+    Ok(())
 }
 
 /// How long an object would stay if it were served `now`.

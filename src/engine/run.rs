@@ -18,7 +18,7 @@ use crate::metrics::{Event, Measurements};
 use crate::plan::Plan;
 use crate::random::Stream;
 use crate::workload::Arrival;
-use crate::world::Alarm;
+use crate::world::{Alarm, Timer};
 use crate::{Result, Time};
 
 const CUT_WHILE_WAITING: &str = "The run ends with the last arrival, while Pods still wait. They count as unserved, \
@@ -124,25 +124,32 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     /// Fires every timer up to and including `limit`.
-    #[inline]
+    #[inline(always)]
     fn run_until(&mut self, limit: Time) -> Result<()> {
         while let Some(timer) = self.plane.world.next_timer(limit) {
             self.plane.world.advance(timer.time());
             if let Some(timer) = self.plane.world.fire(timer) {
-                match timer.alarm() {
-                    Alarm::WarmupEnds => self.end_warmup(),
-                    Alarm::IntervalEnds => {
-                        self.plane.world.meter.cut();
-                        self.await_interval();
-                    }
-                    Alarm::Step => self.timeline.fire(timer.id(), &mut self.plane, &mut self.fleet)?,
-                    Alarm::Fleet => self.fleet.fire(timer.id(), &mut self.plane.world),
-                    Alarm::Policy => self.policies.fire(timer, &mut self.plane, &mut self.fleet)?,
-                    Alarm::Autoscale => self.autoscaler.scan(&mut self.plane, &mut self.fleet),
-                    _ => self.demand.retry(&mut self.plane.world, timer.id()),
-                }
+                self.fire(timer)?;
             }
             self.conclude()?;
+        }
+        Ok(())
+    }
+
+    /// Acts on a timer that is not the world's own.
+    #[inline(never)]
+    fn fire(&mut self, timer: Timer) -> Result<()> {
+        match timer.alarm() {
+            Alarm::WarmupEnds => self.end_warmup(),
+            Alarm::IntervalEnds => {
+                self.plane.world.meter.cut();
+                self.await_interval();
+            }
+            Alarm::Step => self.timeline.fire(timer.id(), &mut self.plane, &mut self.fleet)?,
+            Alarm::Fleet => self.fleet.fire(timer.id(), &mut self.plane.world),
+            Alarm::Policy => self.policies.fire(timer, &mut self.plane, &mut self.fleet)?,
+            Alarm::Autoscale => self.autoscaler.scan(&mut self.plane, &mut self.fleet),
+            _ => self.demand.retry(&mut self.plane.world, timer.id()),
         }
         Ok(())
     }
@@ -152,12 +159,14 @@ impl<'a, 'b> Run<'a, 'b> {
     fn conclude(&mut self) -> Result<()> {
         self.plane.react();
         self.tell();
-        self.plane.world.check_budget()
+        self.plane.world.count_event()
     }
 
     #[inline]
     fn tell(&mut self) {
-        if let (Some(journal), Some(on_event)) = (&mut self.plane.world.journal, &mut self.on_event) {
+        if let Some(on_event) = &mut self.on_event
+            && let Some(journal) = &mut self.plane.world.journal
+        {
             journal.drain(..).for_each(on_event);
         }
     }

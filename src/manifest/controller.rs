@@ -195,6 +195,9 @@ impl Revision {
         }
         let mut hasher = StableHasher::default();
         hasher.write(&self.hash.to_le_bytes());
+        for list in [&amounts.requests, &amounts.limits].into_iter().filter(|_| !amounts.is_empty()) {
+            hasher.write(serde_json::json!(list).to_string().as_bytes());
+        }
         Self { hash: hasher.finish(), ..next }
     }
 }

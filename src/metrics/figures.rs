@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use smol_str::format_smolstr;
 
 use super::level::{Interval, Level};
-use super::meter::{Account, Fold};
+use super::meter::Account;
 use super::places::Region;
 use super::{Asked, Column, FigureKey, Gauge, Measurements, Meter, Metric, Series, Unit};
 use crate::admission::quota::{Ledger, counted_resource, requested_resource};
@@ -40,6 +40,7 @@ impl Meter {
         self.cut();
         self.for_each_level(Level::fold);
         self.sum_teams();
+        self.observed.name_workloads(cluster);
         let span = self.now - self.measured_from.unwrap_or(0.0);
         let resources = self.reported(cluster);
         let (mut figures, mut series) = (Vec::new(), Vec::new());
@@ -54,10 +55,10 @@ impl Meter {
             }
             series.push(Series { team: sheet.team.cloned(), columns: columns(account, &resources) });
         }
-        for ((team, metric, resource), (fold, value, count)) in std::mem::take(&mut self.observed) {
+        for ((team, metric, resource), figure) in std::mem::take(&mut self.observed.figures) {
             if !ALWAYS_WRITTEN.contains(&metric) {
                 let key = FigureKey { team: team.map(|team| cluster.teams[team].name.clone()), metric, resource };
-                figures.push((key, if fold == Fold::Mean { value / count as f64 } else { value }));
+                figures.push((key, figure.value()));
             }
         }
         Measurements {
@@ -102,7 +103,8 @@ impl Meter {
         let Account { submitted, denied, served, .. } = account;
         let asked = submitted[pod] + submitted[claim];
         let rate = |count: u64| count as f64 / asked.max(1) as f64;
-        let observed = |metric| self.observed.get(&(team, metric, Name::default())).map_or(0.0, |&(_, sum, _)| sum);
+        let observed =
+            |metric| self.observed.figures.get(&(team, metric, Name::default())).map_or(0.0, |sum| sum.value());
         let plain = [
             (Metric::PodsSubmitted, submitted[pod] as f64),
             (Metric::PodsDenied, denied[pod] as f64),

@@ -1,7 +1,5 @@
 //! An amount that changes in steps, integrated over time as it changes.
 
-use crate::cluster::{Request, ResourceId, Table};
-
 /// The interval of a time series that has just ended.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Interval {
@@ -28,7 +26,6 @@ impl Total {
 
 /// Instants are microseconds. Amounts are whole numbers, which an `f64` adds exactly and cannot overflow on.
 #[derive(Clone, Debug)]
-#[repr(C, align(32))]
 pub(crate) struct Level {
     value: f64,
     since: f64,
@@ -68,6 +65,11 @@ impl Level {
         self.since = now;
         self.value += change;
         self.peak = if self.value > self.peak { self.value } else { self.peak };
+    }
+
+    /// Takes in the time up to `now` as someone else has followed it, since this level last changed.
+    pub(super) fn catch_up(&mut self, now: f64, value: f64, area: f64, peak: f64) {
+        (self.value, self.since, self.area, self.peak) = (value, now, self.area + area, self.peak.max(peak));
     }
 
     pub fn set_limit(&mut self, now: f64, limit: Option<f64>) {
@@ -135,16 +137,5 @@ impl Level {
     /// The area over the run, in hours.
     pub(super) fn hours(&self) -> f64 {
         self.run.area / 3.6e9
-    }
-}
-
-/// Adds a Pod's requests to the levels of their resources if `sign` is 1, and takes them off if it is -1.
-#[inline(always)]
-pub(super) fn add_request(levels: &mut Table<ResourceId, Level>, now: f64, request: &Request, sign: i64) {
-    for (level, amount) in levels.first_entries::<3>().iter_mut().zip(request.common()) {
-        level.add(now, (sign * amount) as f64);
-    }
-    for &(resource, amount) in request.extras {
-        levels.entry(resource).add(now, (sign * amount) as f64);
     }
 }

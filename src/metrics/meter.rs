@@ -1,14 +1,13 @@
 //! Takes the measurements as a run goes: who asked for what, who waited, and how full everything was.
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
+use super::Histogram;
 use super::denials::Denials;
-use super::level::{Level, add_request};
+use super::level::Level;
+use super::levels::Levels;
+use super::observed::Observed;
 use super::places::Places;
-use super::{Histogram, Metric};
+use crate::Time;
 use crate::cluster::{Cause, NodeId, Nodes, Request, ResourceId, Table, TeamId};
-use crate::{Name, Time};
 
 /// The kinds of object that are counted apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +26,7 @@ impl Asked {
 /// What is measured alike for each team and for the cluster.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Account {
-    pub requested: Table<ResourceId, Level>,
+    pub requested: Levels,
     pub pending: Level,
     /// By [`Asked`], of the requests that are in the statistics.
     pub submitted: [u64; 3],
@@ -58,23 +57,11 @@ pub(super) struct Account {
 }
 
 impl Account {
-    fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
+    fn levels(&mut self, now: f64) -> impl Iterator<Item = &mut Level> {
         let single = [&mut self.pending, &mut self.refused, &mut self.cut_off, &mut self.at_quota];
-        self.requested.values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
+        self.requested.all(now).values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
     }
 }
-
-/// How a figure that is kept outside the accounts takes in an observation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fold {
-    Sum,
-    Mean,
-    Min,
-    Max,
-}
-
-/// Whose figure, which, and about what.
-pub(super) type Subject = (Option<TeamId>, Metric, Name);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Meter {
@@ -92,8 +79,7 @@ pub(crate) struct Meter {
     unplaced: Table<ResourceId, [f64; 2]>,
     /// A clock that runs as fast as the share of the Pods waiting for resources that all free room would hold.
     scattered: f64,
-    /// Each with its fold, its value so far, and the number of observations.
-    pub(super) observed: IndexMap<Subject, (Fold, f64, u64), FxBuildHasher>,
+    pub(super) observed: Observed,
 }
 
 impl Meter {
@@ -112,8 +98,7 @@ impl Meter {
         let wanted =
             self.unplaced.iter().filter(|&(resource, amounts)| amounts[1] > 0.0 && resource != ResourceId::VOLUMES);
         let fit = wanted.fold(crowd, |fit, (resource, &[unplaced, wanted])| {
-            let requested = &self.cluster.requested[resource];
-            fit.min((requested.limit() - requested.value() + unplaced) * crowd / wanted)
+            fit.min((self.cluster.requested.room(resource) + unplaced) * crowd / wanted)
         });
         f64::from(fit as u32)
     }
@@ -134,7 +119,12 @@ impl Meter {
     pub fn cut(&mut self) {
         let (now, index, span) = (self.now, self.intervals, self.now - self.cut_at);
         for account in self.teams.values_mut().chain([&mut self.cluster]) {
-            account.requested.values_mut().chain([&mut account.pending]).for_each(|level| level.cut(now, index, span));
+            account
+                .requested
+                .all(now)
+                .values_mut()
+                .chain([&mut account.pending])
+                .for_each(|level| level.cut(now, index, span));
             account.flows.resize(index, [0.0; 2]);
             account.flows.push(std::mem::take(&mut account.flow));
         }
@@ -143,7 +133,7 @@ impl Meter {
 
     pub(super) fn for_each_level(&mut self, visit: impl Fn(&mut Level, f64)) {
         for account in self.teams.values_mut().chain([&mut self.cluster]) {
-            account.levels().for_each(|level| visit(level, self.now));
+            account.levels(self.now).for_each(|level| visit(level, self.now));
             visit(&mut account.fragmented, self.scattered);
         }
         self.places.levels().for_each(|level| visit(level, self.now));
@@ -177,13 +167,13 @@ impl Meter {
     /// Adds an admitted Pod's requests if `sign` is 1, and takes them off if it is -1.
     #[inline(always)]
     pub fn request(&mut self, team: TeamId, request: &Request, sign: i64) {
-        add_request(&mut self.teams.entry(team).requested, self.now, request, sign);
-        add_request(&mut self.cluster.requested, self.now, request, sign);
+        self.teams.entry(team).requested.add(self.now, request.common(), request.extras, sign);
+        self.cluster.requested.add(self.now, request.common(), request.extras, sign);
     }
 
     pub fn request_storage(&mut self, team: TeamId, bytes: i64) {
         for account in [self.teams.entry(team), &mut self.cluster] {
-            account.requested.entry(ResourceId::STORAGE).add(self.now, bytes as f64);
+            account.requested.add_extras(self.now, [(ResourceId::STORAGE, bytes)].into_iter(), 1);
         }
     }
 
@@ -253,7 +243,7 @@ impl Meter {
 
     /// Sets what a team's quotas allow of each resource.
     pub fn set_quota(&mut self, team: TeamId, limits: &[(ResourceId, f64)]) {
-        let requested = &mut self.teams.entry(team).requested;
+        let requested = self.teams.entry(team).requested.all(self.now);
         requested.values_mut().for_each(|level| level.set_limit(self.now, None));
         limits.iter().for_each(|&(resource, limit)| requested.entry(resource).set_limit(self.now, Some(limit)));
     }
@@ -271,7 +261,7 @@ impl Meter {
         for (resource, change) in
             added.chain(dropped).filter(|&(resource, change)| change != 0 && resource != ResourceId::VOLUMES)
         {
-            self.cluster.requested.entry(resource).raise_limit(self.now, change as f64);
+            self.cluster.requested.all(self.now).entry(resource).raise_limit(self.now, change as f64);
             self.places.add_capacity(&nodes.rooms[node], resource, change as f64);
         }
     }
@@ -282,34 +272,6 @@ impl Meter {
     }
 
     pub fn set_storage_capacity(&mut self, bytes: Option<f64>) {
-        self.cluster.requested.entry(ResourceId::STORAGE).set_limit(self.now, bytes);
-    }
-
-    /// Takes in an observation of a figure, in its metric's unit, unless the run is warming up.
-    /// A team's observation about no subject is also the cluster's.
-    pub fn observe(&mut self, team: Option<TeamId>, metric: Metric, subject: &Name, fold: Fold, value: f64) {
-        if self.is_measuring() || metric.is_runway() {
-            for team in std::iter::once(team).chain(team.filter(|_| subject.is_empty()).map(|_| None)) {
-                let (_, known, count) =
-                    self.observed.entry((team, metric, subject.clone())).or_insert((fold, value, 0));
-                *known = match fold {
-                    _ if *count == 0 => value,
-                    Fold::Sum | Fold::Mean => *known + value,
-                    Fold::Min => known.min(value),
-                    Fold::Max => known.max(value),
-                };
-                *count += 1;
-            }
-        }
-    }
-
-    /// Adds to a team's count or hours, and to the cluster's.
-    pub fn add(&mut self, team: TeamId, metric: Metric, amount: f64) {
-        self.observe(Some(team), metric, &Name::default(), Fold::Sum, amount);
-    }
-
-    /// Notes that something has run out, if it had not before.
-    pub fn run_out(&mut self, team: Option<TeamId>, metric: Metric, subject: &Name) {
-        self.observe(team, metric, subject, Fold::Min, self.now / 1e6);
+        self.cluster.requested.all(self.now).entry(ResourceId::STORAGE).set_limit(self.now, bytes);
     }
 }

@@ -5,8 +5,10 @@ mod denials;
 mod figures;
 mod histogram;
 mod level;
+mod levels;
 mod measurements;
 mod meter;
+mod observed;
 mod places;
 
 pub use catalogue::{Metric, Unit};
@@ -15,4 +17,5 @@ pub use histogram::Histogram;
 pub use measurements::{Column, DenialKey, DenialTally, Event, FigureKey, Gauge, Measurements, Series};
 
 pub use crate::admission::Reason;
-pub(crate) use meter::{Asked, Fold, Meter};
+pub(crate) use meter::{Asked, Meter};
+pub(crate) use observed::Fold;

@@ -1,6 +1,7 @@
 //! How full each pool, zone and storage class is.
 
-use super::level::{Level, add_request};
+use super::level::Level;
+use super::levels::Levels;
 use crate::cluster::{NodeId, Nodes, PoolId, Request, ResourceId, Room, Table, ZoneId};
 use crate::storage::{Class, ClassId};
 
@@ -11,8 +12,8 @@ const STRANDED_BELOW: i64 = 50;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Region {
     /// What placed Pods request, with allocatable as the limit.
-    pub placed: Table<ResourceId, Level>,
-    pub stranded: Table<ResourceId, Level>,
+    pub placed: Levels,
+    pub stranded: Levels,
     pub nodes: Level,
 }
 
@@ -39,7 +40,7 @@ impl Places {
         self.for_regions(
             room,
             #[inline(always)]
-            |region, now| add_request(&mut region.placed, now, request, sign),
+            |region, now| region.placed.add(now, request.common(), request.extras, sign),
         );
     }
 
@@ -47,8 +48,8 @@ impl Places {
     #[inline(always)]
     pub fn strand(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
         let room = &nodes.rooms[node];
-        let is_spent = |i: usize| room.free[i].saturating_mul(STRANDED_BELOW) < room.allocatable[i];
-        if !room.open | (room.slots <= 0) | is_spent(0) | is_spent(1) {
+        let is_spent = |i: usize| room.free[i] < 0 || room.free[i] * STRANDED_BELOW < room.allocatable[i];
+        if !room.open || room.slots <= 0 || is_spent(0) || is_spent(1) {
             self.add_stranded(nodes, node, sign);
         }
     }
@@ -60,13 +61,15 @@ impl Places {
             room,
             #[inline(always)]
             |region, now| {
-                let common = [room.free[0], room.free[1], room.slots.into()];
-                for (level, free) in region.stranded.first_entries::<3>().iter_mut().zip(common) {
-                    level.add(now, (sign * free.max(0)) as f64);
-                }
-                for (resource, free) in nodes.free_extras(node).filter(|&(resource, _)| resource != ResourceId::VOLUMES)
-                {
-                    region.stranded.entry(resource).add(now, (sign * free.max(0)) as f64);
+                region.stranded.add(
+                    now,
+                    [room.free[0], room.free[1], room.slots.into()].map(|free| free.max(0)),
+                    &[],
+                    sign,
+                );
+                if nodes.has_extras() {
+                    let extras = nodes.free_extras(node).filter(|&(resource, _)| resource != ResourceId::VOLUMES);
+                    region.stranded.add_extras(now, extras.map(|(resource, free)| (resource, free.max(0))), sign);
                 }
             },
         );
@@ -79,7 +82,7 @@ impl Places {
     }
 
     pub(super) fn add_capacity(&mut self, room: &Room, resource: ResourceId, change: f64) {
-        self.for_regions(room, |region, now| region.placed.entry(resource).raise_limit(now, change));
+        self.for_regions(room, |region, now| region.placed.all(now).entry(resource).raise_limit(now, change));
     }
 
     /// Takes note of a class's use and capacity.
@@ -94,7 +97,12 @@ impl Places {
     pub(super) fn levels(&mut self) -> impl Iterator<Item = &mut Level> {
         let regions = self.pools.values_mut().chain(self.zones.values_mut());
         let levels = regions.flat_map(|region| {
-            region.placed.values_mut().chain(region.stranded.values_mut()).chain([&mut region.nodes])
+            region
+                .placed
+                .all(self.now)
+                .values_mut()
+                .chain(region.stranded.all(self.now).values_mut())
+                .chain([&mut region.nodes])
         });
         levels.chain(self.classes.values_mut())
     }

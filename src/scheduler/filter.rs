@@ -78,8 +78,8 @@ impl Filters {
 
     #[inline]
     pub fn depends_on_pods(&self) -> bool {
-        self.ports.len() + self.spread.len() + self.affinity.len() + self.anti_affinity.len() + self.repelled_by.len()
-            > 0
+        self.ports.len() | self.spread.len() | self.affinity.len() | self.anti_affinity.len() | self.repelled_by.len()
+            != 0
     }
 }
 

@@ -22,7 +22,9 @@ pub(crate) use filter::Wish;
 pub(crate) use preemption::Preemption;
 
 use crate::Name;
-use crate::cluster::{Cluster, Interner, NodeId, NodeSet, PodId, PodState, ProfileId, Table, TeamId, ids};
+use crate::cluster::{
+    Cluster, Interner, NodeId, NodeSet, Nodes, Pod, PodId, PodState, Profile, ProfileId, Table, TeamId, ids,
+};
 use crate::manifest::{Labels, Taint};
 use crate::random::Stream;
 use crate::storage::{Needs, Storage};
@@ -113,8 +115,8 @@ impl Scheduler {
     /// The best node for a Pod, if any will do. The Pod is not placed.
     #[inline(always)]
     pub fn choose(&mut self, cluster: &Cluster, pod: PodId, wish: Wish, among: Among) -> Option<NodeId> {
-        let filters = &self.filters[wish.filters];
-        let request = cluster.request_of(pod);
+        let (filters, pod) = (&self.filters[wish.filters], &cluster.pods[pod]);
+        let request = cluster.profiles[pod.profile].request(pod.size);
         let allowed = match (wish.is_fixed(filters), self.queues.narrowest(among)) {
             (true, Among::All) => self.tests.nodes(filters.fixed),
             (_, Among::Only(node)) if !cluster.nodes.fits(node, &request) => return None,
@@ -124,28 +126,18 @@ impl Scheduler {
                 &self.allowed
             }
         };
-        match self.scan.sample(allowed, &request, &cluster.nodes) {
-            0 => None,
-            1 => self.scan.sampled().next(),
-            _ => {
-                let route = self.routes[cluster.pods[pod].profile].as_ref();
-                if let Some(preferences) = route.and_then(|route| route.preferences.as_ref()) {
-                    preferences.award(&mut self.scan, &mut self.tiers, &self.tests, &self.censuses);
-                }
-                Some(self.scan.best(&request, &cluster.nodes, &mut self.random))
-            }
-        }
+        let preferences = self.routes[pod.profile].as_ref().and_then(|route| route.preferences.as_deref());
+        let mut award = preferences
+            .map(|preferences| |scan: &mut Scan| preferences.award(scan, &mut self.tiers, &self.tests, &self.censuses));
+        self.scan.choose(allowed, &request, &cluster.nodes, award.as_mut().map(|award| award as _), &mut self.random)
     }
 
-    /// Takes room for a Pod on its node if `sign` is 1, and gives it back if it is -1.
+    /// Takes note of a Pod that has taken room on a node if `sign` is 1, and given it back if it is -1.
+    /// [`Scheduler::catch_up`] comes first.
     #[inline(always)]
-    pub fn occupy(&mut self, cluster: &mut Cluster, id: PodId, node: NodeId, sign: i64) {
-        self.catch_up(cluster);
-        let pod = &cluster.pods[id];
-        let profile = &cluster.profiles[pod.profile];
-        cluster.nodes.take(node, &profile.request(pod.size), sign);
-        self.scan.refresh(node, &cluster.nodes);
-        self.residents.update(cluster, id, node, sign);
+    pub fn note_pod(&mut self, (id, pod, profile): (PodId, &Pod, &Profile), node: NodeId, nodes: &Nodes, sign: i64) {
+        self.scan.refresh(node, nodes);
+        self.residents.update((id, pod, profile), node, sign);
         if self.groups.note_placed(pod.profile, sign) {
             let is_live = pod.state != PodState::Terminating;
             self.count(pod.profile, node, sign, |live_only| is_live || !live_only);

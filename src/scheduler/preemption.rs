@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Among, Scheduler, Wish};
 use crate::Time;
 use crate::admission::Templates;
-use crate::cluster::{Cluster, Extras, NodeId, PodId, PodState, ProfileId, Request, ResourceId, Table};
+use crate::cluster::{Cluster, Extras, NodeId, Pod, PodId, PodState, Profile, ProfileId, Request, ResourceId, Table};
 
 /// A node, and the Pods to take off it.
 #[derive(Clone, Debug)]
@@ -81,32 +81,35 @@ impl Spare<'_> {
 
 impl Residents {
     #[inline(always)]
-    pub fn update(&mut self, cluster: &Cluster, pod: PodId, node: NodeId, sign: i64) {
-        self.lowest = self.lowest.min(cluster.profile_of(pod).priority);
-        if let Some(lists) = &mut self.lists {
-            Self::update_list(lists.entry(node), cluster, pod, sign);
+    pub fn update(&mut self, (id, pod, profile): (PodId, &Pod, &Profile), node: NodeId, sign: i64) {
+        if sign > 0 {
+            self.lowest = self.lowest.min(profile.priority);
+        }
+        match &mut self.lists {
+            Some(lists) if sign > 0 => Self::list(lists.entry(node), id, pod, profile),
+            Some(lists) => Self::unlist(lists.entry(node), id),
+            None => {}
         }
     }
 
     #[inline(never)]
-    fn update_list(list: &mut Vec<Resident>, cluster: &Cluster, pod: PodId, sign: i64) {
-        if sign < 0 {
-            return list.retain(|resident| resident.pod != pod);
-        }
-        let (priority, since) = (cluster.profile_of(pod).priority, cluster.pods[pod].since);
+    fn list(list: &mut Vec<Resident>, id: PodId, pod: &Pod, profile: &Profile) {
+        let (priority, since, main) = (profile.priority, pod.since, profile.request(pod.size).main);
         let position =
             list.partition_point(|other| (Reverse(other.priority), other.since) <= (Reverse(priority), since));
-        list.insert(
-            position,
-            Resident { priority, since, main: cluster.request_of(pod).main, pod, profile: cluster.pods[pod].profile },
-        );
+        list.insert(position, Resident { priority, since, main, pod: id, profile: pod.profile });
+    }
+
+    #[inline(never)]
+    fn unlist(list: &mut Vec<Resident>, id: PodId) {
+        list.iter().position(|resident| resident.pod == id).map(|position| list.remove(position));
     }
 
     pub fn start_listing(&mut self, cluster: &Cluster) {
         self.lists.get_or_insert_with(|| {
             let mut lists = Table::default();
             for (id, pod) in cluster.pods.iter().filter(|(_, pod)| pod.state.takes_room()) {
-                pod.node.into_iter().for_each(|node| Self::update_list(lists.entry(node), cluster, id, 1));
+                pod.node.into_iter().for_each(|node| Self::list(lists.entry(node), id, pod, cluster.profile_of(id)));
             }
             lists
         });

@@ -33,7 +33,7 @@ impl Scheduler {
 
     /// Takes in the profiles that admission has made since the last call.
     #[inline]
-    pub(super) fn catch_up(&mut self, cluster: &Cluster) {
+    pub fn catch_up(&mut self, cluster: &Cluster) {
         while self.groups.presences.len() < cluster.profiles.len() {
             self.add_profile(cluster);
         }
@@ -141,7 +141,7 @@ impl Scheduler {
             fixed: self
                 .tests
                 .id(Test::All(vec![self.tests.reachable, uncordoned, tolerated, selected]), &cluster.nodes),
-            extras: profile.extras.clone(),
+            extras: profile.extras.iter().copied().collect(),
             ports: Vec::new(),
             spread: Vec::new(),
             affinity: Vec::new(),

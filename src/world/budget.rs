@@ -9,6 +9,8 @@ use crate::{Error, Result, Time};
 const LARGE_OBJECT: usize = 8;
 /// What follows from one request when it is not retried, with room to spare.
 const STEPS_OF_A_REQUEST: i64 = 16;
+/// How many timers and arrivals pass between two looks at the limits.
+const UNCHECKED_EVENTS: u32 = 32;
 /// How many times [`Limits::steps`] a whole run may take, if they are spread over it.
 const STRETCHES: f64 = 400.0;
 
@@ -44,12 +46,15 @@ pub(crate) struct Budget {
     /// The templates that came with the input, which take no more room than it did.
     given_templates: usize,
     excess: Option<Excess>,
+    /// How many more events pass before the limits are looked at.
+    unchecked: u32,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        let (limits, (retrying, granted_until, given_templates, excess)) = (Limits::USUAL, Default::default());
-        Self { limits, retrying, steps: limits.steps.into(), granted_until, given_templates, excess }
+        let (limits, (retrying, granted_until, given_templates, excess, unchecked)) =
+            (Limits::USUAL, Default::default());
+        Self { limits, retrying, steps: limits.steps.into(), granted_until, given_templates, excess, unchecked }
     }
 }
 
@@ -84,10 +89,21 @@ impl World {
         } else if budget.steps < 0 {
             self.grant_steps();
         }
+        if self.budget.excess.is_some() {
+            self.budget.unchecked = 0;
+        }
         self.budget.excess.is_some()
     }
 
-    #[inline]
+    /// Follows each event of a run, and checks the limits after every few.
+    #[inline(always)]
+    pub fn count_event(&mut self) -> Result<()> {
+        let is_due = self.budget.unchecked == 0;
+        self.budget.unchecked = if is_due { UNCHECKED_EVENTS } else { self.budget.unchecked - 1 };
+        if is_due { self.check_budget() } else { Ok(()) }
+    }
+
+    #[inline(never)]
     pub fn check_budget(&mut self) -> Result<()> {
         if self.is_overrun() { Err(self.overrun()) } else { Ok(()) }
     }

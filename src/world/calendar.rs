@@ -1,8 +1,8 @@
 //! The timers that have not fired yet.
 //!
 //! They fire by time, then in the order of [`Alarm`], then by ticket. They are kept in a hierarchy of wheels, each
-//! 64 times coarser than the one below. A slot is looked at only when it is due: a small one is sorted, and a
-//! large one is spread over the finer wheels. A timer thus costs a few moves, whatever their number or time scale.
+//! 64 times coarser than the one below. A slot is looked at only when it is due: a small part of all timers is
+//! sorted, and a large one is spread over the finer wheels. A timer thus costs a few moves, whatever their number or time scale.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,8 +12,10 @@ use crate::cluster::Id;
 
 const SLOT_BITS: u32 = 6;
 const WHEELS: usize = 11;
-/// A slot with at most this many timers is sorted as it is.
-const SMALL: usize = 128;
+/// So few timers are sorted by moving each past the others.
+const FEW: usize = 24;
+/// The most timers that are sorted at once, unless they are at one instant.
+const MOST_SORTED: usize = 8192;
 const ID_BITS: u32 = 27;
 
 macro_rules! alarms {
@@ -103,33 +105,29 @@ impl Timer {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Calendar {
-    /// The timers before the horizon: those of the last slot taken, latest first, and those set since.
+    /// The timers before the horizon: those of the last slot taken, latest first, and those set since that did not fit
+    /// on its end. The first of them all is always the last of `due`.
     due: Vec<Timer>,
     late: BinaryHeap<Reverse<Timer>>,
     horizon: u64,
     /// A timer is on the wheel of the highest digit in which its time differs from this.
     origin: u64,
-    slots: Vec<Vec<Timer>>,
+    slots: Box<[Vec<Timer>; WHEELS << SLOT_BITS]>,
     occupied: [u64; WHEELS],
-    /// No timer on the wheels is before this.
+    /// How many timers are on the wheels. None of them is before `earliest`.
+    filed: usize,
     earliest: u64,
+    /// Where each part of a slot goes, while it is sorted.
+    places: Vec<u16>,
     /// Timers after this are dropped, since the run ends first.
     pub end: Time,
 }
 
 impl Default for Calendar {
     fn default() -> Self {
-        let (due, late, horizon, origin, occupied) = Default::default();
-        Self {
-            due,
-            late,
-            horizon,
-            origin,
-            slots: vec![Vec::new(); WHEELS << SLOT_BITS],
-            occupied,
-            earliest: u64::MAX,
-            end: Time::NEVER - Time::SECOND,
-        }
+        let (due, late, horizon, origin, occupied, filed, places) = Default::default();
+        let (slots, end) = (Box::new([const { Vec::new() }; WHEELS << SLOT_BITS]), Time::NEVER - Time::SECOND);
+        Self { due, late, horizon, origin, slots, occupied, filed, earliest: u64::MAX, places, end }
     }
 }
 
@@ -138,49 +136,59 @@ impl Calendar {
     pub fn set(&mut self, timer: Timer) {
         match timer.time() {
             time if time > self.end => {}
-            time if (time.micros() as u64) < self.horizon => self.late.push(Reverse(timer)),
-            _ => self.file(timer),
-        }
-    }
-
-    /// Takes out the first timer, if it is not after `limit`. Timers are shown to `foresee` in batches as they near.
-    #[inline(always)]
-    pub fn pop_until(&mut self, limit: Time, foresee: impl Fn(&[Timer])) -> Option<Timer> {
-        loop {
-            match self.first() {
-                Some(first) if first.time() > limit => return None,
-                Some(first) => {
-                    return self.due.pop_if(|last| *last == first).or_else(|| self.late.pop().map(|late| late.0));
-                }
-                None if self.earliest > limit.micros() as u64 => return None,
-                None => {
-                    self.take_slot();
-                    foresee(&self.due);
-                }
+            time if (time.micros() as u64) < self.horizon => self.set_late(timer),
+            time => {
+                self.file(timer);
+                (self.filed, self.earliest) = (self.filed + 1, self.earliest.min(time.micros() as u64));
             }
         }
     }
 
-    /// A timer that fires soon, and usually next.
+    #[inline(never)]
+    fn set_late(&mut self, timer: Timer) {
+        if self.due.last().is_none_or(|&first| timer <= first) {
+            self.due.push(timer);
+        } else {
+            self.late.push(Reverse(timer));
+        }
+    }
+
+    /// Takes out the first timer, if it is not after `limit`.
     #[inline(always)]
-    pub fn upcoming(&self) -> Option<&Timer> {
-        self.due.last()
+    pub fn pop_until(&mut self, limit: Time) -> Option<Timer> {
+        let timer = self.first_until(limit)?;
+        self.due.pop();
+        if self.late.peek().is_some_and(|late| self.due.last().is_none_or(|&due| late.0 < due)) {
+            self.promote_late();
+        }
+        Some(timer)
+    }
+
+    #[inline(never)]
+    fn promote_late(&mut self) {
+        self.due.extend(self.late.pop().map(|late| late.0));
+    }
+
+    /// A timer that fires soon, and usually after so many `others`.
+    #[inline(always)]
+    pub fn upcoming(&self, others: usize) -> Option<Timer> {
+        self.due.get(self.due.len().wrapping_sub(others + 1)).copied()
     }
 
     /// Whether more room is about to be freed at the instant of the last timer.
     #[inline]
     pub fn frees_more_at(&mut self, now: Time) -> bool {
-        while self.earliest <= now.micros() as u64 && self.first().is_none() {
-            self.take_slot();
-        }
-        self.first().is_some_and(|next| next.time() == now && next.alarm().frees_room())
+        self.first_until(now).is_some_and(|next| next.alarm().frees_room())
     }
 
     #[inline(always)]
-    fn first(&self) -> Option<Timer> {
-        match (self.due.last(), self.late.peek()) {
-            (due, None) => due.copied(),
-            (due, Some(&Reverse(late))) => Some(due.map_or(late, |&due| due.min(late))),
+    fn first_until(&mut self, limit: Time) -> Option<Timer> {
+        loop {
+            match self.due.last() {
+                Some(&first) => return (first.time() <= limit).then_some(first),
+                None if self.earliest > limit.micros() as u64 => return None,
+                None => self.take_slot(),
+            }
         }
     }
 
@@ -191,7 +199,6 @@ impl Calendar {
         let slot = (time >> (wheel * SLOT_BITS)) % 64;
         self.slots[(wheel as usize) << SLOT_BITS | slot as usize].push(timer);
         self.occupied[wheel as usize] |= 1 << slot;
-        self.earliest = self.earliest.min(time);
     }
 
     /// The wheel, the slot and the starting time of the earliest slot that has timers.
@@ -206,18 +213,54 @@ impl Calendar {
         if let Some((wheel, slot, start)) = self.first_slot() {
             self.occupied[wheel] &= !(1 << slot);
             self.origin = start;
-            // The slot is left without a buffer, so that memory follows the timers and not their history.
-            let mut timers = std::mem::take(&mut self.slots[wheel << SLOT_BITS | slot]);
-            if timers.len() <= SMALL || wheel == 0 {
-                timers.sort_unstable_by_key(|&timer| Reverse(timer));
-                self.horizon = start + (1 << (wheel as u32 * SLOT_BITS));
-                self.slots[wheel << SLOT_BITS | slot] = std::mem::replace(&mut self.due, timers);
+            let (mut timers, bits) =
+                (std::mem::take(&mut self.slots[wheel << SLOT_BITS | slot]), wheel as u32 * SLOT_BITS);
+            // What is set for the time of a sorted slot costs more, and a slot with few of all timers gets few new ones.
+            if timers.len() <= (self.filed / 8).clamp(FEW, MOST_SORTED) || wheel == 0 {
+                (self.horizon, self.filed) = (start + (1 << bits), self.filed - timers.len());
+                self.sort_into_due(&timers, bits);
             } else {
                 self.horizon = start;
-                timers.into_iter().for_each(|timer| self.file(timer));
+                timers.iter().for_each(|&timer| self.file(timer));
+            }
+            // A large buffer is not kept, so that memory follows the timers and not their history.
+            if timers.capacity() <= 4 * FEW {
+                timers.clear();
+                self.slots[wheel << SLOT_BITS | slot] = timers;
             }
         }
         self.earliest = self.first_slot().map_or(u64::MAX, |(.., start)| start);
+    }
+
+    /// Sorts timers whose times differ in their low `bits`. Comparisons are guessed wrong half the time, so the timers
+    /// are first counted into more parts of the slot than there are of them, which leaves few to compare.
+    fn sort_into_due(&mut self, timers: &[Timer], bits: u32) {
+        let Self { due, places, .. } = self;
+        due.extend_from_slice(timers);
+        if timers.len() > MOST_SORTED {
+            return due.sort_unstable_by_key(|&timer| Reverse(timer));
+        }
+        let part_bits = (timers.len().ilog2() + 2).min(bits);
+        let part = |timer: &Timer| (!timer.time().micros() >> (bits - part_bits)) as usize % (1 << part_bits);
+        places.clear();
+        places.resize(1 << part_bits, 0);
+        timers.iter().for_each(|timer| places[part(timer)] += 1);
+        if usize::from(places.iter().fold(0, |most, &count| count.max(most))) > FEW {
+            return due.sort_unstable_by_key(|&timer| Reverse(timer));
+        }
+        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+        for timer in timers {
+            let place = &mut places[part(timer)];
+            due[usize::from(*place)] = *timer;
+            *place += 1;
+        }
+        for next in 1..due.len() {
+            let (timer, mut place) = (due[next], next);
+            while place > 0 && due[place - 1] < timer {
+                (due[place], place) = (due[place - 1], place - 1);
+            }
+            due[place] = timer;
+        }
     }
 }
 
@@ -233,15 +276,21 @@ mod tests {
         let (mut calendar, mut heap, mut now) = (Calendar::default(), BinaryHeap::new(), Time::ZERO);
         for ticket in 0..30_000 {
             let mut span = |most_bits| Time::from_micros(random.below(1 << random.clone().below(most_bits)).into());
+            // Now and then, crowds of timers fall on the same few instants.
             let (delay, step) = (span(31), span(16));
+            let delay = if ticket / 2000 % 3 == 1 {
+                Time::from_micros(((now + delay).micros() | 0xff_ffff) - now.micros())
+            } else {
+                delay
+            };
             let timer = Timer::new(now + delay, ALARMS[ticket as usize % 3], ticket, PodId::from_index(7));
             calendar.set(timer);
             heap.push(Reverse(timer));
             now += step;
             while heap.peek().is_some_and(|first| first.0.time() <= now) {
-                assert_eq!(calendar.pop_until(now, |_| {}), heap.pop().map(|first| first.0));
+                assert_eq!(calendar.pop_until(now), heap.pop().map(|first| first.0));
             }
-            assert_eq!(calendar.pop_until(now, |_| {}), None);
+            assert_eq!(calendar.pop_until(now), None);
         }
     }
 }

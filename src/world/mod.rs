@@ -77,6 +77,8 @@ pub(crate) struct World {
     pub stirred: VecDeque<OwnerId>,
     /// The nodes that have come, changed or gone, once a controller has asked to be told.
     pub changed_nodes: Option<Vec<NodeId>>,
+    /// Space for counting Pods by node, which is all zeros between uses.
+    pub head_counts: Vec<u32>,
     /// Whether Pods start without a node, as they do when none is given.
     pub is_unbounded: bool,
     /// Set when time does not pass: Pods then stop at once, and retries are put here until they are called for.
@@ -106,6 +108,7 @@ impl World {
             tickets: 0,
             stirred: VecDeque::new(),
             changed_nodes: None,
+            head_counts: Vec::new(),
             is_unbounded: false,
             deferred: None,
             journal: None,
@@ -156,13 +159,13 @@ impl World {
     /// Takes out the first timer, if it is not after `limit`.
     #[inline(always)]
     pub fn next_timer(&mut self, limit: Time) -> Option<Timer> {
-        let ending = |timer: &Timer| (timer.alarm() == Alarm::PodEnds).then(|| timer.id());
-        // In a large cluster, waiting for memory would take longer than all else that a Pod's end needs.
+        let timer = self.calendar.pop_until(limit)?;
+        // In a large cluster, waiting for memory would take longer than all else that a Pod's end needs. Most timers are
+        // about a Pod, and no harm is done if one is not.
         let Cluster { pods, nodes, .. } = &self.cluster;
-        let foresee = |timers: &[Timer]| timers.iter().rev().filter_map(ending).for_each(|pod| pods.prefetch(pod));
-        let timer = self.calendar.pop_until(limit, foresee)?;
-        if let Some(node) = self.calendar.upcoming().and_then(ending).and_then(|pod| pods.get(pod)?.node) {
-            prefetch(&nodes.rooms[node]);
+        self.calendar.upcoming(4).into_iter().for_each(|timer| pods.prefetch(timer.id()));
+        if let Some(room) = self.calendar.upcoming(0).and_then(|timer| nodes.rooms.get(pods.get(timer.id())?.node?)) {
+            prefetch(room);
         }
         Some(timer)
     }

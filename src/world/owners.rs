@@ -25,17 +25,19 @@ impl World {
     pub fn adopt(&mut self, id: PodId, owner: OwnerId) {
         let pod = &mut self.cluster.pods[id];
         (pod.owner, pod.managed) = (owner, true);
-        self.cluster.owners[owner].pods.push(id);
-        *self.cluster.owners[owner].tally.of(pod.state) += 1;
+        self.cluster.owners[owner].list(id, pod);
         self.stir(owner);
     }
 
     /// Tells a controller that it should look at its Pods.
-    pub fn stir(&mut self, owner: OwnerId) {
-        let stirs = &mut self.cluster.owners[owner].stirs;
-        *stirs += 1;
-        if *stirs == 1 {
-            self.stirred.push_back(owner);
+    #[inline]
+    pub fn stir(&mut self, id: OwnerId) {
+        let owner = &mut self.cluster.owners[id];
+        // What a content controller was stirred for, it has dealt with.
+        owner.stirs = if owner.is_content { 1 } else { owner.stirs + 1 };
+        owner.is_content = false;
+        if !std::mem::replace(&mut owner.is_queued, true) {
+            self.stirred.push_back(id);
         }
     }
 

@@ -90,13 +90,14 @@ impl World {
         if pod.counted {
             self.meter.serve(profile.team, Asked::Pod, wait);
         }
+        // This needs no node, and so is done while the processor is still working out which that is.
+        self.after(runs, Alarm::PodEnds, ticket, id);
         if let Some(node) = node {
             self.occupy(id, node, 1);
         }
         let startup = if managed { self.cluster.owners[owner].startup } else { Time::ZERO };
         self.set_state(id, if startup == Time::ZERO { PodState::Ready } else { PodState::Starting });
         self.log("scheduled", Subject::Pod(id));
-        self.after(runs, Alarm::PodEnds, ticket, id);
         if startup > Time::ZERO {
             self.after(startup, Alarm::PodReady, ticket, id);
         }
@@ -114,22 +115,36 @@ impl World {
     /// Takes a placed Pod's room on its node if `sign` is 1, and frees it if it is -1.
     #[inline(always)]
     pub(super) fn occupy(&mut self, pod: PodId, node: NodeId, sign: i64) {
-        self.reserve(pod, node, sign);
-        let (room, request) = (&self.cluster.nodes.rooms[node], self.cluster.request_of(pod));
-        self.meter.places.place(room, &request, sign);
-        if let Some(Some(price)) = self.prices.get(room.pool) {
-            self.meter.spend(Some(self.cluster.profile_of(pod).team), 0, sign as f64 * price.of(&request));
-        }
+        self.take_room(pod, node, sign, true);
         if sign < 0 {
             self.scheduler.note_room(node);
         }
     }
 
-    #[inline(always)]
+    /// The same for a Pod that does not run there, and so is neither measured nor billed.
     pub(super) fn reserve(&mut self, pod: PodId, node: NodeId, sign: i64) {
-        self.meter.places.strand(&self.cluster.nodes, node, -1);
-        self.scheduler.occupy(&mut self.cluster, pod, node, sign);
-        self.meter.places.strand(&self.cluster.nodes, node, 1);
+        self.take_room(pod, node, sign, false);
+    }
+
+    #[inline(always)]
+    fn take_room(&mut self, id: PodId, node: NodeId, sign: i64, runs: bool) {
+        if sign > 0 {
+            self.scheduler.catch_up(&self.cluster);
+        }
+        let (pod, nodes) = (&self.cluster.pods[id], &mut self.cluster.nodes);
+        let profile = &self.cluster.profiles[pod.profile];
+        let request = profile.request(pod.size);
+        self.meter.places.strand(nodes, node, -1);
+        nodes.take(node, &request, sign);
+        self.scheduler.note_pod((id, pod, profile), node, nodes, sign);
+        self.meter.places.strand(nodes, node, 1);
+        if runs {
+            let room = &nodes.rooms[node];
+            self.meter.places.place(room, &request, sign);
+            if let Some(Some(price)) = self.prices.get(room.pool) {
+                self.meter.spend(Some(profile.team), 0, sign as f64 * price.of(&request));
+            }
+        }
     }
 
     #[inline(never)]

@@ -198,9 +198,10 @@ impl World {
         self.cluster.profiles[pod.profile].ready -= u32::from(pod.state == PodState::Ready);
         if pod.managed {
             let owner = &mut self.cluster.owners[pod.owner];
-            owner.pods.remove(owner.pods.iter().position(|&other| other == id).expect("an owner lists its Pods"));
-            *owner.tally.of(pod.state) -= 1;
-            self.stir(pod.owner);
+            owner.unlist(id, &pod);
+            if !(owner.is_content && pod.state == PodState::Terminating) {
+                self.stir(pod.owner);
+            }
         }
         if let Some(detail) = pod.detail {
             self.detach_claims(id, self.cluster.profiles[pod.profile].team, &detail);

@@ -96,6 +96,13 @@ impl World {
 
     #[inline(always)]
     pub fn note_turns(&mut self) {
+        if !self.ledger.turns.is_empty() {
+            self.take_turns();
+        }
+    }
+
+    #[cold]
+    fn take_turns(&mut self) {
         while let Some((quota, change)) = self.ledger.turns.pop() {
             self.ledger.quotas[quota].teams.iter().for_each(|&team| self.meter.turn_key(team, change));
         }

@@ -3,8 +3,6 @@
 //! Objects that quotas cannot tell apart, but for their [`Size`], share a tariff. Which keys a tariff is charged
 //! to is worked out when it or a quota appears, so that charging an object is a few additions.
 
-use smallvec::SmallVec;
-
 use super::keys::slot_of;
 use super::{Usage, scope};
 use crate::admission::Refusal;
@@ -30,8 +28,9 @@ pub(crate) struct Quota {
     pub lines: Vec<LineId>,
 }
 
-/// One key of one quota. Amounts are in thousandths.
+/// One key of one quota. Amounts are in thousandths. What every charge touches comes first, in one cache line.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub(crate) struct Line {
     /// `hard` less what is used; negative once a quota is lowered below its use.
     pub room: i128,
@@ -61,22 +60,22 @@ impl Line {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Charge {
     pub line: LineId,
-    /// Where the amount is in an object's size, unless it is the same for all.
-    slot: Option<u8>,
+    /// Where the amount is in an object's size; past its end if it is the same for all.
+    slot: u8,
     fixed: i128,
 }
 
 impl Charge {
     #[inline]
     pub fn amount(&self, size: &Size) -> i128 {
-        self.slot.map_or(self.fixed, |slot| size.0[usize::from(slot) % 4].into())
+        size.0.get(usize::from(self.slot)).map_or(self.fixed, |&amount| amount.into())
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tariff {
     /// By quota, then by key. Keys that the objects add nothing to are left out, and so are never checked.
-    pub charges: SmallVec<[Charge; 3]>,
+    pub charges: Box<[Charge]>,
     pub objection: Option<Box<Refusal>>,
     /// How many objects are on this tariff, and the sum of their sizes, from which a new key is counted.
     live: i64,
@@ -85,7 +84,7 @@ pub(super) struct Tariff {
 
 impl Tariff {
     fn total(&self, charge: &Charge) -> i128 {
-        charge.slot.map_or(charge.fixed * i128::from(self.live), |slot| self.sizes[usize::from(slot)])
+        self.sizes.get(usize::from(charge.slot)).copied().unwrap_or(charge.fixed * i128::from(self.live))
     }
 }
 
@@ -148,17 +147,22 @@ impl Ledger {
         let tariff = &mut self.tariffs[tariff];
         tariff.live += sign;
         for (sum, amount) in tariff.sizes.iter_mut().zip(size.0) {
-            *sum += i128::from(sign * amount);
+            let amount = i128::from(amount as u64);
+            *sum += if sign > 0 { amount } else { -amount };
         }
         for charge in &tariff.charges {
             let line = &mut self.lines[charge.line];
             if sign > 0 {
                 line.room -= charge.amount(size);
-                line.least_room = line.least_room.min(line.room);
+                if line.room < line.least_room || line.room < line.wanted {
+                    note_room(line, &mut self.turns);
+                }
             } else {
                 line.room += charge.amount(size);
+                if line.is_full {
+                    note_room(line, &mut self.turns);
+                }
             }
-            note_fullness(line, &mut self.turns);
         }
     }
 
@@ -168,7 +172,7 @@ impl Ledger {
         line.lacked = line.lacked.max(amount - line.room);
         if amount <= line.hard.milli() {
             line.wanted = amount;
-            note_fullness(line, &mut self.turns);
+            note_room(line, &mut self.turns);
         }
     }
 
@@ -264,30 +268,31 @@ impl Ledger {
         let used = self.used(id).milli();
         let line = &mut self.lines[id];
         line.room = if line.in_force { line.hard.milli() - used } else { i128::MAX };
-        line.least_room = line.least_room.min(line.room);
         line.wanted = line.least_request();
-        note_fullness(line, &mut self.turns);
+        note_room(line, &mut self.turns);
     }
 
     /// Works out which keys a tariff is charged to, and whether quotas refuse it whatever room they have.
     fn price(&mut self, id: TariffId) {
         let (team, usage) = (self.team_of(id), self.usage(id));
-        let mut charges = SmallVec::new();
+        let mut charges = Vec::new();
         for &line in self.matching(team, usage).flat_map(|(_, quota)| &quota.lines) {
             let key = &self.lines[line].key;
             let fixed = usage.amounts.milli(key);
             if fixed > 0 {
-                let slot = slot_of(key).filter(|_| fixed < i64::MAX.into()).map(|slot| slot as u8);
+                let slot = slot_of(key).filter(|_| fixed < i64::MAX.into()).map_or(u8::MAX, |slot| slot as u8);
                 charges.push(Charge { line, slot, fixed });
             }
         }
         let objection = self.objection(team, usage).map(Box::new);
-        (self.tariffs[id].charges, self.tariffs[id].objection) = (charges, objection);
+        (self.tariffs[id].charges, self.tariffs[id].objection) = (charges.into(), objection);
     }
 }
 
-#[inline]
-fn note_fullness(line: &mut Line, turns: &mut Vec<(QuotaId, i32)>) {
+/// Takes note of a key that has less room than ever, is newly full, or has room again.
+#[cold]
+fn note_room(line: &mut Line, turns: &mut Vec<(QuotaId, i32)>) {
+    line.least_room = line.least_room.min(line.room);
     if line.is_full != (line.room < line.wanted) {
         line.is_full = !line.is_full;
         if !line.is_full {

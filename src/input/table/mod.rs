@@ -26,7 +26,7 @@ pub struct Table {
     records: Records<Box<dyn Read>>,
     header: Header,
     /// The line of the latest row, if it looked like a row of totals.
-    totals: Option<Place>,
+    totals: Option<u64>,
 }
 
 impl Table {
@@ -87,11 +87,16 @@ impl Table {
                 }
                 self.check_width()?;
             }
-            self.totals = is_total(first).then(|| self.records.place());
+            self.totals = is_total(first).then(|| self.records.line());
             return Ok(Some(Row::new(&self.records)));
         }
-        self.totals.take().map_or(Ok(None), |place| {
-            Err(place.error("the last row holds totals, which would be counted as one more entry").remedy("delete it"))
+        self.totals.take().map_or(Ok(None), |line| {
+            Err(self
+                .header
+                .place
+                .line(line)
+                .error("the last row holds totals, which would be counted as one more entry")
+                .remedy("delete it"))
         })
     }
 
@@ -110,9 +115,8 @@ impl Table {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_total(cell: &[u8]) -> bool {
-    let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    cell.first().is_some_and(u8::is_ascii_alphabetic)
-        && ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    let is = |word: &&str| cell.strip_suffix(b":").unwrap_or(cell).eq_ignore_ascii_case(word.as_bytes());
+    cell.first().is_some_and(u8::is_ascii_alphabetic) && ["total", "totals", "grand total", "sum"].iter().any(is)
 }

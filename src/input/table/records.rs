@@ -49,11 +49,11 @@ impl<R: Read> Records<R> {
         record.text.clear();
         record.text.extend_from_slice(read.as_slice());
         record.is_plain = is_plain(read.as_slice());
-        record.cells.clear();
+        record.cells.resize(read.len(), 0..0);
         let mut start = 0;
-        for cell in read.iter() {
-            record.cells.push(start..start + cell.len());
-            start += cell.len() + 1;
+        for (index, range) in record.cells.iter_mut().enumerate() {
+            *range = start..start + read.get(index).map_or(0, <[u8]>::len);
+            start = range.end + 1;
         }
         // What the reader passed beyond the record's own text is the blank lines before it, and its line end.
         let (bytes, lines) = self.passed;
@@ -105,6 +105,7 @@ impl Record {
         self.file.line(self.line)
     }
 
+    #[inline(never)]
     fn unwrap_cells(&mut self) -> Result<()> {
         for range in &mut self.cells {
             let cell = trim(&self.text, range);
@@ -120,7 +121,7 @@ impl Record {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_plain(text: &[u8]) -> bool {
     let all = |bytes: &[u8]| bytes.iter().fold(true, |all, byte| all & matches!(byte, b'('..=b'~'));
     // Whole blocks, of which the last overlaps, take no branch for each byte.

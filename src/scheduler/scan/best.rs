@@ -31,12 +31,10 @@ const PLAIN: Variant = Variant { padded: false, balanced: true, packs: false, ha
 
 impl Scan {
     /// One of the sampled nodes with the highest score, each as likely as the others.
-    #[inline]
-    pub fn best(&mut self, request: &Request, nodes: &Nodes, random: &mut Stream) -> NodeId {
-        dispatch!(self.simd, simd => {
-            let top = self.rate(simd, request, nodes);
-            self.draw(simd, top, request, nodes, random)
-        })
+    #[inline(always)]
+    pub(super) fn best<S: Simd>(&mut self, simd: S, request: &Request, nodes: &Nodes, random: &mut Stream) -> NodeId {
+        let top = self.rate(simd, request, nodes);
+        self.draw(simd, top, request, nodes, random)
     }
 
     /// Scores the sample from above, and returns the highest score.
@@ -74,8 +72,9 @@ impl Scan {
         let lanes = |need: u64| i16x32::splat(simd, (need >> variant.shift) as i16);
         let formula = Formula { needs: needs.map(lanes), padded_needs: padded_needs.map(lanes), variant };
         let (none, mut top) = (i16x32::splat(simd, -1), i16x32::splat(simd, -1));
+        let blocks = self.columns.blocks.as_slice();
         for (position, (word, scores)) in self.sample.iter().zip(&mut self.scores).enumerate() {
-            let block = &self.columns.blocks[word.index];
+            let block = &blocks[word.index];
             let unpadded = self.columns.unpadded.as_ref().filter(|_| variant.padded);
             let unpadded = unpadded.map_or(&block.shares, |unpadded| &unpadded[word.index]);
             let (mut low, mut high) = (formula.score(block, unpadded, 0), formula.score(block, unpadded, 1));

@@ -13,7 +13,8 @@ use fearless_simd::{Level, dispatch, i16x32, mask16x32};
 
 use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
 use crate::processor::nth_bit;
-use columns::{Column, Columns, LANES, has_own_rank, rank};
+use crate::random::Stream;
+use columns::{Block, Column, Columns, LANES, has_own_rank, rank};
 
 /// The sampled nodes of one word of a [`NodeSet`].
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +30,8 @@ pub(super) struct Scan {
     columns: Columns,
     /// Where the next search starts.
     cursor: usize,
+    /// How many nodes with room the scheduler looks for.
+    wanted: usize,
     sample: Vec<Word>,
     /// These three run parallel to the sample. The bonus is empty if no node has any.
     scores: Vec<Column>,
@@ -39,12 +42,14 @@ pub(super) struct Scan {
 impl Scan {
     pub fn new(packs: bool) -> Self {
         let (columns, sample, scores, bonus, ties) = Default::default();
-        Self { simd: Level::new(), packs, columns, cursor: 0, sample, scores, bonus, ties }
+        Self { simd: Level::new(), packs, columns, cursor: 0, wanted: 1, sample, scores, bonus, ties }
     }
 
     /// Takes in a node that is new, or offers other amounts.
     pub fn reshape(&mut self, node: NodeId, nodes: &Nodes) {
         self.columns.reshape(node, nodes);
+        let share = 50_usize.saturating_sub(nodes.count() / 125).max(5);
+        self.wanted = (nodes.count() * share / 100).max(100);
         // The word that the cursor is in can be sampled twice.
         self.scores.resize(self.columns.blocks.len() + 1, Column::default());
         self.ties.resize(self.scores.len(), 0);
@@ -56,15 +61,29 @@ impl Scan {
         self.columns.refresh(node, nodes);
     }
 
-    /// Samples allowed nodes that have room, as many as the scheduler would, going on from the last search.
-    #[inline]
-    pub fn sample(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes) -> usize {
-        let share = 50_usize.saturating_sub(nodes.count() / 125).max(5);
-        self.search(allowed, request, nodes, (nodes.count() * share / 100).max(100))
+    /// Samples allowed nodes that have room, as many as the scheduler would, going on from the last search. Lets
+    /// `award` give them points, and picks one of those with the highest score, each as likely as the others.
+    #[inline(always)]
+    pub fn choose(
+        &mut self,
+        allowed: &NodeSet,
+        request: &Request,
+        nodes: &Nodes,
+        award: Option<&mut dyn FnMut(&mut Self)>,
+        random: &mut Stream,
+    ) -> Option<NodeId> {
+        dispatch!(self.simd, simd => {
+            if self.search(simd, allowed, request, nodes, self.wanted) <= 1 {
+                return self.sampled().next();
+            }
+            self.bonus.clear();
+            award.into_iter().for_each(|award| award(self));
+            Some(self.best(simd, request, nodes, random))
+        })
     }
 
     pub fn all_with_room(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes) -> NodeSet {
-        self.search(allowed, request, nodes, usize::MAX);
+        dispatch!(self.simd, simd => self.search(simd, allowed, request, nodes, usize::MAX));
         NodeSet::from_words(self.sample.iter().map(|word| (word.index, word.bits)))
     }
 
@@ -76,16 +95,8 @@ impl Scan {
         self.sample.iter().flat_map(|word| bits_of(word.index, word.bits))
     }
 
-    #[inline]
-    fn search(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes, wanted: usize) -> usize {
-        self.sample.clear();
-        self.bonus.clear();
-        request.extras.iter().for_each(|&(resource, _)| self.columns.follow(resource, nodes));
-        dispatch!(self.simd, simd => self.search_with(simd, allowed, request, nodes, wanted))
-    }
-
     #[inline(always)]
-    fn search_with<S: Simd>(
+    fn search<S: Simd>(
         &mut self,
         simd: S,
         allowed: &NodeSet,
@@ -93,45 +104,79 @@ impl Scan {
         nodes: &Nodes,
         wanted: usize,
     ) -> usize {
-        let Self { columns, cursor, sample, .. } = self;
         let [cpu, memory] = request.main;
         let (cpu, memory) = (Need::new(simd, cpu), Need::new(simd, memory));
-        let is_simple = cpu.is_clear & memory.is_clear & request.extras.is_empty();
-        let (words, from_cursor) = (columns.blocks.len(), u64::MAX << (*cursor % 64));
-        let (mut index, mut part, mut found) = (*cursor / 64, from_cursor, 0);
-        for words_left in (0..words + usize::from(from_cursor != u64::MAX)).rev() {
-            index = if index < words { index } else { 0 };
-            let mut bits = allowed.word(index) & part;
-            if bits != 0 {
-                let ranks = &columns.blocks[index].ranks;
-                bits &= at_least([(&ranks[0], cpu.least), (&ranks[1], memory.least)]);
-                if !is_simple {
-                    let mut sure = at_least([(&ranks[0], cpu.enough), (&ranks[1], memory.enough)]);
-                    for &(resource, amount) in request.extras {
-                        let (ranks, need) = (&columns.extras[resource][index], Need::new(simd, amount));
-                        bits &= at_least([(ranks, need.least)]);
-                        sure &= at_least([(ranks, need.enough)]);
-                    }
-                    if bits & !sure != 0 {
-                        bits &= sure | those_fitting(index, bits & !sure, request, nodes);
-                    }
-                }
-                let count = bits.count_ones() as usize;
-                if found + count >= wanted {
-                    let last = nth_bit(simd.level(), bits, (wanted - found - 1) as u32);
-                    sample.push(Word { index, bits: bits & u64::MAX >> (63 - last) });
-                    *cursor = index * 64 + last as usize + 1;
-                    return wanted;
-                }
-                if count > 0 {
-                    sample.push(Word { index, bits });
-                    found += count;
-                }
-            }
-            index += 1;
-            part = if words_left == 1 && from_cursor != u64::MAX { !from_cursor } else { u64::MAX };
+        if cpu.is_clear & memory.is_clear & request.extras.is_empty() {
+            return self.walk(
+                simd,
+                allowed,
+                wanted,
+                #[inline(always)]
+                |_, block, _, bits| bits & at_least([(&block.ranks[0], cpu.least), (&block.ranks[1], memory.least)]),
+            );
         }
-        found
+        request.extras.iter().for_each(|&(resource, _)| self.columns.follow(resource, nodes));
+        self.walk(
+            simd,
+            allowed,
+            wanted,
+            #[inline(always)]
+            |columns, Block { ranks, .. }, index, mut bits| {
+                bits &= at_least([(&ranks[0], cpu.least), (&ranks[1], memory.least)]);
+                let mut sure = at_least([(&ranks[0], cpu.enough), (&ranks[1], memory.enough)]);
+                for &(resource, amount) in request.extras {
+                    let (ranks, need) = (&columns.extras[resource][index], Need::new(simd, amount));
+                    bits &= at_least([(ranks, need.least)]);
+                    sure &= at_least([(ranks, need.enough)]);
+                }
+                if bits & !sure == 0 {
+                    bits
+                } else {
+                    bits & (sure | those_fitting(index, bits & !sure, request, nodes))
+                }
+            },
+        )
+    }
+
+    /// Goes round from the cursor, and samples the allowed nodes of each word that `with_room` keeps.
+    #[inline(always)]
+    fn walk<S: Simd>(
+        &mut self,
+        simd: S,
+        allowed: &NodeSet,
+        wanted: usize,
+        with_room: impl Fn(&Columns, &Block, usize, u64) -> u64,
+    ) -> usize {
+        let Self { columns, cursor, sample, .. } = self;
+        sample.clear();
+        let words = columns.blocks.len().min(allowed.words().len());
+        let (blocks, allowed) = (&columns.blocks[..words], &allowed.words()[..words]);
+        let (mut index, mut part) =
+            if *cursor < 64 * words { (*cursor / 64, u64::MAX << (*cursor % 64)) } else { (0, u64::MAX) };
+        let (first, before_cursor, mut left) = (index, !part, wanted);
+        let mut is_last = false;
+        while let Some((block, allowed)) = blocks.get(index).zip(allowed.get(index)) {
+            let bits = with_room(columns, block, index, allowed & part);
+            let count = bits.count_ones() as usize;
+            if count >= left {
+                let last = nth_bit(simd.level(), bits, (left - 1) as u32);
+                sample.push(Word { index, bits: bits & u64::MAX >> (63 - last) });
+                *cursor = index * 64 + last as usize + 1;
+                return wanted;
+            }
+            if count > 0 {
+                sample.push(Word { index, bits });
+                left -= count;
+            }
+            (index, part) = (if index + 1 == words { 0 } else { index + 1 }, u64::MAX);
+            if is_last || index == first {
+                if is_last || before_cursor == 0 {
+                    break;
+                }
+                (part, is_last) = (before_cursor, true);
+            }
+        }
+        wanted - left
     }
 
     /// Gives `points` to some of the sampled nodes, which `bits` marks word by word.

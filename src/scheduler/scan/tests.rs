@@ -83,28 +83,26 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         order.rotate_left(scan.cursor % nodes.count());
         order.retain(|&node| allowed.contains(node) && nodes.fits(node, &request));
         order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
-        assert_eq!(scan.sample(&allowed, &request, nodes), order.len(), "seed {seed}, step {step}");
-        assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
-        if order.is_empty() {
-            // As a Pod that names its node does, which can overcommit it.
-            let node = NodeId::from_index(random.below(nodes.count() as u32) as usize);
-            nodes.take(node, &request, 1);
-            scan.refresh(node, nodes);
-            continue;
-        }
-
         let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { step % 5 * 2 } else { 0 };
-        if awards {
+        let mut award = |scan: &mut Scan| {
             let favoured = |&Word { index, bits }| {
                 let nodes = bits_of(index, bits).filter(|&node| bonus(node) > 0);
                 nodes.map(|node| 1 << (node.index() % 64)).sum()
             };
             scan.award(&scan.words().iter().map(favoured).collect::<Vec<u64>>(), step % 5 * 2);
-        }
+        };
+        let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut award), ties);
+        assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
+        let Some(best) = best else {
+            // As a Pod that names its node does, which can overcommit it.
+            let node = NodeId::from_index(random.below(nodes.count() as u32) as usize);
+            nodes.take(node, &request, 1);
+            scan.refresh(node, nodes);
+            continue;
+        };
         let exact = |node: NodeId| bonus(node) + score::exact(&nodes.rooms[node], &request, packs);
-        let best = scan.best(&request, nodes, ties);
         assert_eq!(Some(exact(best)), order.iter().map(|&node| exact(node)).max(), "seed {seed}, step {step}");
-        for (word, scores) in scan.sample.iter().zip(&mut scan.scores) {
+        for (word, scores) in scan.sample.iter().zip(&mut scan.scores).filter(|_| order.len() > 1) {
             assert!(bits_of(word.index, word.bits).all(|node| *scores.of(node) >= exact(node)), "seed {seed}");
         }
         nodes.take(best, &request, 1);
@@ -132,8 +130,9 @@ fn ties_are_broken_evenly() {
         allowed.set(node, true);
     }
     let (request, mut wins) = (Request { main: [500, GIB], padding: [0, 0], extras: &[] }, [0; 90]);
-    let tied = scan.sample(&allowed, &request, &cluster.nodes);
-    (0..tied * 100).for_each(|_| wins[scan.best(&request, &cluster.nodes, random).index()] += 1);
+    let mut choose = |scan: &mut Scan| scan.choose(&allowed, &request, &cluster.nodes, None, random).unwrap();
+    choose(&mut scan);
+    (0..scan.sampled().count() * 100).for_each(|_| wins[choose(&mut scan).index()] += 1);
     // Each count is binomial, with a mean of 100 and a deviation of 10.
     assert!(scan.sampled().all(|node| (60..140).contains(&wins[node.index()])), "{wins:?}");
 }

@@ -77,7 +77,7 @@ impl Cycle {
 
     /// What growth alone has multiplied demand by at `time`.
     pub fn grown(&self, time: Time) -> f64 {
-        libm::exp(self.growth * time.seconds())
+        if self.growth == 0.0 { 1.0 } else { libm::exp(self.growth * time.seconds()) }
     }
 
     /// The mean of [`grown`](Self::grown) from the start to `end`.

@@ -24,6 +24,8 @@ const ALREADY_THERE: Time = Time::from_micros(-Time::NEVER.micros());
 const TICK: Time = Time::from_micros(1);
 const RUNS: i64 = 1;
 const UNCOUNTED: i64 = 2;
+const WIDE: i64 = 4;
+const CPU_BITS: u32 = 22;
 const MOST_REQUESTS: usize = 500_000_000;
 
 /// How to read a recording.
@@ -42,8 +44,10 @@ pub struct TraceOptions {
 pub struct Trace {
     blueprints: Vec<Blueprint>,
     requests: Vec<Request>,
-    /// By serial number: the cpu limit, memory limit and storage. Empty if no request has any.
-    rare_amounts: Vec<[i64; 3]>,
+    /// The amounts that do not fit in a request: a size, and then storage.
+    wide_amounts: Vec<(Size, i64)>,
+    /// Whether a request has been added after a later one.
+    is_unsorted: bool,
     /// Every name, one after another, and by serial number where each ends.
     names: Vec<u8>,
     name_ends: Vec<u32>,
@@ -61,10 +65,10 @@ pub struct Trace {
 #[derive(Clone, Copy, Debug)]
 struct Request {
     time: Time,
-    /// Its life in microseconds, above the bits [`RUNS`] and [`UNCOUNTED`].
+    /// Its life in microseconds, above the bits [`RUNS`], [`UNCOUNTED`] and [`WIDE`].
     life: i64,
-    cpu: i64,
-    memory: i64,
+    /// Its bytes of memory above its millicores or, with the bit [`WIDE`] in its life, an index into the wide amounts.
+    amounts: u64,
     blueprint: u32,
     serial: u32,
 }
@@ -98,7 +102,7 @@ impl Trace {
     }
 
     fn sorted(mut self) -> Self {
-        if !self.requests.is_sorted_by_key(|request| request.time) {
+        if self.is_unsorted {
             self.requests.sort_unstable_by_key(|request| (request.time, request.serial));
         }
         self
@@ -156,28 +160,36 @@ impl Trace {
             Error::new(format!("a trace can hold {MOST_REQUESTS} requests and 4 GiB of names")).remedy("split it")
         })?;
         self.name_ends.push(name_end);
-        let rare = [size.0[Size::CPU_LIMIT], size.0[Size::MEMORY_LIMIT], storage];
-        if rare != [0; 3] {
-            self.rare_amounts.resize(serial, [0; 3]);
-            self.rare_amounts.push(rare);
-        }
+        let [cpu, memory, cpu_limit, memory_limit] = size.0.map(|amount| amount as u64);
+        let bytes = memory / 1000;
+        let unfit =
+            cpu >> CPU_BITS | bytes >> (64 - CPU_BITS) | (memory % 1000) | cpu_limit | memory_limit | storage as u64;
+        let (amounts, width) = if unfit == 0 {
+            (bytes << CPU_BITS | cpu, 0)
+        } else {
+            self.wide_amounts.push((size, storage));
+            (self.wide_amounts.len() as u64 - 1, WIDE)
+        };
         let life = match life {
-            Life::Runs(span) => span.micros() << 2 | RUNS,
-            Life::Until(end) => end.micros() << 2,
+            Life::Runs(span) => span.micros() << 3 | RUNS,
+            Life::Until(end) => end.micros() << 3,
         } | if counted { 0 } else { UNCOUNTED };
-        let (cpu, memory) = (size.0[Size::CPU], size.0[Size::MEMORY]);
-        self.requests.push(Request { time, life, cpu, memory, blueprint, serial: serial as u32 });
+        self.is_unsorted |= self.requests.last().is_some_and(|last| last.time > time);
+        self.requests.push(Request { time, life: life | width, amounts, blueprint, serial: serial as u32 });
         Ok(())
     }
 
     /// A request as it was recorded, on the recording's own clock.
-    #[inline]
+    #[inline(always)]
     fn arrival(&self, request: &Request) -> Arrival {
-        let &Request { time, life, cpu, memory, blueprint, serial } = request;
-        let [cpu_limit, memory_limit, storage] = self.rare_amounts.get(serial as usize).copied().unwrap_or_default();
-        let (span, counted) = (Time::from_micros(life >> 2), life & UNCOUNTED == 0);
+        let &Request { time, life, amounts, blueprint, serial } = request;
+        let (size, storage) = if life & WIDE == 0 {
+            (Size([amounts % (1 << CPU_BITS), (amounts >> CPU_BITS) * 1000, 0, 0].map(|amount| amount as i64)), 0)
+        } else {
+            self.wide_amounts[amounts as usize]
+        };
+        let (span, counted) = (Time::from_micros(life >> 3), life & UNCOUNTED == 0);
         let life = if life & RUNS != 0 { Life::Runs(span) } else { Life::Until(span) };
-        let size = Size([cpu, memory, cpu_limit, memory_limit]);
         Arrival { time, blueprint, serial, size, storage, life, counted }
     }
 
