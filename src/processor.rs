@@ -21,7 +21,7 @@ mod x86 {
     );
 }
 
-/// Starts to bring a value of up to two cache lines into the cache, and does not wait for it.
+/// Starts to bring the first two cache lines of a value into the cache, and does not wait for it.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn prefetch<T>(value: &T) {
@@ -29,7 +29,9 @@ pub(crate) fn prefetch<T>(value: &T) {
     if let Some(level) = Level::baseline().as_sse2() {
         let first = std::ptr::from_ref(value).cast::<i8>();
         x86::prefetch(level, first);
-        x86::prefetch(level, first.wrapping_add(size_of::<T>() - 1));
+        if size_of::<T>() > align_of::<T>() {
+            x86::prefetch(level, first.wrapping_add(size_of::<T>().min(65) - 1));
+        }
     }
 }
 

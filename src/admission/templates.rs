@@ -145,7 +145,8 @@ impl Templates {
                 has_conditions: !spec.scheduling_gates.is_empty()
                     || !spec.node_name.is_empty()
                     || spec.claim_volumes().next().is_some(),
-                deadline: spec.active_deadline_seconds.map(Time::from_seconds),
+                deadline: spec.active_deadline_seconds.map_or(Time::NEVER, Time::from_seconds),
+                grace: Time::from_seconds(spec.termination_grace_period_seconds.unwrap_or(30).max(0)),
                 ready: 0,
                 pod,
             };

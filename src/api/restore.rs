@@ -123,7 +123,7 @@ impl ControlPlane {
         } else if is_resident && !is_displaced {
             world.launch(id);
             if is_deleted {
-                world.terminate(id, world.cluster.profiles[profile].grace().max(Time::SECOND));
+                world.terminate(id, world.cluster.profiles[profile].grace.max(Time::SECOND));
             } else if pod.status.phase == Phase::Running {
                 world.set_state(id, PodState::Ready);
             }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use backlog::{Backlog, coarse};
 pub(crate) use ids::*;
-pub(crate) use node_set::{NodeSet, bits_of};
+pub(crate) use node_set::{Chunk, NodeSet, bits_of};
 pub(crate) use nodes::{Node, NodeState, Nodes, Request, Room};
 pub(crate) use pods::{Cause, Detail, Extras, Owner, Pod, PodState, Profile, Tally};
 pub(crate) use table::{Interner, Slab, Table};

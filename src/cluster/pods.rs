@@ -14,28 +14,31 @@ use crate::{Name, Time};
 /// Amounts of the resources other than cpu and memory.
 pub(crate) type Extras = SmallVec<[(ResourceId, i64); 1]>;
 
-/// A Pod as admission left it, with all that follows from that worked out once.
+/// A Pod as admission left it, with all that follows from that worked out once. What every Pod needs comes first.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub(crate) struct Profile {
     pub team: TeamId,
+    pub tariff: TariffId,
+    pub padding: [i64; 2],
+    pub extras: Box<[(ResourceId, i64)]>,
+    /// How long after its placement it is stopped; [`Time::NEVER`] if it is not.
+    pub deadline: Time,
+    pub priority: i32,
+    /// How many of its Pods are ready.
+    pub ready: u32,
+    pub preempts: bool,
+    /// Whether it has gates, volumes or a node, and so cannot go straight to the scheduler.
+    pub has_conditions: bool,
+    /// How long it may take to shut down.
+    pub grace: Time,
     pub pod: Arc<PodTemplate>,
     /// Selects the other Pods of its controller, from which the scheduler spreads it by default.
     pub siblings: Option<Arc<LabelSelector>>,
-    pub tariff: TariffId,
     /// The tariff of one that has finished, once there has been one.
     pub finished_tariff: Option<TariffId>,
     /// The whole Pod's amounts, for one that brings none of its own.
     pub size: Size,
-    pub padding: [i64; 2],
-    pub extras: Box<[(ResourceId, i64)]>,
-    pub priority: i32,
-    pub preempts: bool,
-    /// Whether it has gates, volumes or a node, and so cannot go straight to the scheduler.
-    pub has_conditions: bool,
-    /// How long after its placement it is stopped.
-    pub deadline: Option<Time>,
-    /// How many of its Pods are ready.
-    pub ready: u32,
 }
 
 impl Profile {
@@ -45,10 +48,6 @@ impl Profile {
     pub fn request(&self, size: Size) -> Request<'_> {
         let bytes = ((size.0[Size::MEMORY] as u64 + 999) / 1000) as i64;
         Request { main: [size.0[Size::CPU], bytes], padding: self.padding, extras: &self.extras }
-    }
-
-    pub fn grace(&self) -> Time {
-        Time::from_seconds(self.pod.spec.termination_grace_period_seconds.unwrap_or(30).max(0))
     }
 }
 
@@ -197,19 +196,10 @@ impl Pod {
     }
 }
 
-/// What asks for Pods and claims: a workload of the scenario, or a controller.
+/// What asks for Pods and claims: a workload of the scenario, or a controller. What changes most comes first.
 #[derive(Clone)]
+#[repr(C, align(64))]
 pub(crate) struct Owner {
-    pub workload: WorkloadId,
-    pub prefix: Name,
-    /// Finds the names of objects that are not simply numbered.
-    pub names: Option<Arc<dyn Fn(u32) -> Name + Send + Sync>>,
-    /// How long a controller's Pod takes from placement to readiness.
-    pub startup: Time,
-    /// How long it takes to stop, if less than its grace period.
-    pub shutdown: Time,
-    /// A controller's Pods, each after its ticket, and so oldest first.
-    pub(super) pods: VecDeque<(u32, PodId)>,
     pub tally: Tally,
     /// How often its Pods have changed since the controller last looked.
     pub stirs: u32,
@@ -217,13 +207,23 @@ pub(crate) struct Owner {
     pub is_queued: bool,
     /// Whether the controller has nothing to do until the next stir, and no use for news of Pods that were shutting down.
     pub is_content: bool,
-    /// How many times in a row the controller has been refused, and when it next looks unprompted.
-    pub failures: u32,
-    pub wake_at: Time,
     /// Whether a workload's evicted Pods are asked for again.
     pub restarts: bool,
+    /// How many times in a row the controller has been refused, and when it next looks unprompted.
+    pub failures: u32,
+    pub workload: WorkloadId,
+    pub wake_at: Time,
+    /// How long a controller's Pod takes from placement to readiness.
+    pub startup: Time,
+    /// A controller's Pods, each after its ticket, and so oldest first.
+    pub(super) pods: VecDeque<(u32, PodId)>,
     /// When each Pod was displaced that has not been made up for yet, oldest first.
     pub displaced: VecDeque<(TeamId, Time)>,
+    /// How long a Pod takes to stop, if less than its grace period.
+    pub shutdown: Time,
+    pub prefix: Name,
+    /// Finds the names of objects that are not simply numbered.
+    pub names: Option<Arc<dyn Fn(u32) -> Name + Send + Sync>>,
 }
 
 /// A controller's Pods by state.

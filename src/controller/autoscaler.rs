@@ -25,7 +25,7 @@ const LONGEST_POLICY: Time = Time::from_seconds(1800);
 #[derive(Clone, Debug)]
 pub(super) struct Autoscaler {
     pub owner: OwnerId,
-    pub spec: Box<PodAutoscalerSpec>,
+    pub spec: PodAutoscalerSpec,
     /// What it scaled at its last look.
     target: Option<OwnerId>,
     /// What it has recommended, each until a time, and what it recommends now.
@@ -42,11 +42,11 @@ impl Autoscaler {
     pub fn new(world: &mut World, identity: &Identity, spec: &PodAutoscalerSpec) -> Self {
         let (owner, (target, past, standing, moves, capacity, random)) =
             (world.cluster.add_owner_to(identity.workload, identity.name.clone()), Default::default());
-        Self { owner, spec: Box::new(spec.clone()), target, past, standing, moves, capacity, random }
+        Self { owner, spec: spec.clone(), target, past, standing, moves, capacity, random }
     }
 
     pub fn update(&mut self, spec: &PodAutoscalerSpec) {
-        (*self.spec, self.target, self.capacity) = (spec.clone(), None, None);
+        (self.spec, self.target, self.capacity) = (spec.clone(), None, None);
     }
 
     pub fn sync(&mut self, controllers: &mut Controllers, world: &mut World, identity: &Identity) {
@@ -138,13 +138,13 @@ impl Autoscaler {
     /// The replicas for a demand that `needed` of them would just meet the target with.
     fn recommend(&self, needed: f64, current: u32) -> u32 {
         // Thousandths, as Kubernetes counts, so that a demand of exactly so many replicas asks for no more.
-        let (needed, is_up) = ((needed * 1000.0).round() / 1000.0, needed > f64::from(current));
+        let (milli, is_up) = (((needed * 1000.0 + 0.5) as i64).clamp(0, 1000 << 31), needed > f64::from(current));
         let tolerance =
             self.rules(is_up).and_then(|rules| rules.tolerance).map_or(USUAL_TOLERANCE, crate::Quantity::to_f64);
-        self.bounded(if (needed - f64::from(current)).abs() <= tolerance * f64::from(current) {
+        self.bounded(if (milli as f64 / 1000.0 - f64::from(current)).abs() <= tolerance * f64::from(current) {
             current
         } else {
-            needed.ceil() as u32
+            (milli as u64).div_ceil(1000) as u32
         })
     }
 

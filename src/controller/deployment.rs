@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::history::{Generation, History};
+use super::history::{Generation, Generations, History};
 use super::maker::{Maker, Parent};
 use super::rollout::Rollout;
 use super::{Controllers, Identity, Slot, Standing};
@@ -50,8 +50,7 @@ pub(super) struct Deployment {
     pub parent: Parent,
     spec: Box<ReplicatedSpec>,
     aim: Aim,
-    /// Oldest first.
-    generations: Vec<Generation>,
+    generations: Generations,
     history: History,
     rollout: Option<Rollout>,
 }
@@ -127,7 +126,7 @@ impl Deployment {
     }
 
     pub fn standing(&self, world: &World) -> Standing<'_> {
-        let refusal = self.parent.refusal.as_ref().map(|denial| (Asked::Object, denial));
+        let refusal = self.parent.refusal.as_deref().map(|denial| (Asked::Object, denial));
         let mut standing = Standing { wanted: self.aim.replicas, refusal, ..Standing::default() };
         for generation in self.generations.iter().filter(|generation| generation.set.replicas > 0) {
             let pods = generation.tally(world);

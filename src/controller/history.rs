@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 use super::maker::{Maker, Parent};
@@ -17,6 +18,9 @@ use crate::size::Size;
 use crate::world::World;
 
 const HASH_LABEL: &str = "pod-template-hash";
+
+/// Oldest first. A rollout has two.
+pub(super) type Generations = SmallVec<[Generation; 2]>;
 
 /// A ReplicaSet that may have Pods.
 #[derive(Clone, Debug)]
@@ -100,12 +104,11 @@ impl History {
     }
 
     /// Adds a generation as the newest or, if it was on the shelf, where it belongs by age.
-    pub fn insert(&mut self, mut generation: Generation, generations: &mut Vec<Generation>) {
+    pub fn insert(&mut self, mut generation: Generation, generations: &mut Generations) {
         self.births += 1;
         self.highest_revision = self.highest_revision.max(generation.revision);
         let shelved = self.shelf.iter().position(|shelved| shelved.hash == generation.hash);
         generation.born = shelved.map_or(self.births, |index| self.shelf.swap_remove(index).born);
-        generations.reserve_exact(1);
         generations.insert(generations.partition_point(|other| other.born < generation.born), generation);
     }
 
@@ -114,7 +117,7 @@ impl History {
         &mut self,
         world: &World,
         template: &Revision,
-        generations: &mut Vec<Generation>,
+        generations: &mut Generations,
     ) -> Option<Generation> {
         let is_idle = |Generation { set, source, .. }: &Generation| {
             set.replicas == 0 && world.cluster.owners[set.maker.owner].pods().len() == 0 && *source == template.pod
@@ -130,7 +133,7 @@ impl History {
         controllers: &mut Controllers,
         world: &mut World,
         parent: &Parent,
-        generations: &mut Vec<Generation>,
+        generations: &mut Generations,
     ) -> bool {
         let revisions = self.shelf.iter().map(|it| it.revision).chain(generations.iter().map(|it| it.revision));
         let Some((_, oldest)) = revisions.zip(0_usize..).min() else { return false };

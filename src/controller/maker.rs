@@ -1,6 +1,5 @@
 //! What all controllers share: asking for Pods, being refused, and counting each replica once.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -45,11 +44,11 @@ pub(super) struct Maker {
     tariff: Option<TariffId>,
     next_serial: u32,
     /// Oldest first.
-    wants: VecDeque<Want>,
+    wants: SmallVec<[Want; 1]>,
     /// Their sum.
     wanted: u32,
     /// The last refusal, for as long as it stands, and what it was of.
-    refusal: Option<(Asked, Denial)>,
+    refusal: Option<Box<(Asked, Denial)>>,
 }
 
 impl Maker {
@@ -67,7 +66,7 @@ impl Maker {
             template,
             tariff,
             next_serial: 0,
-            wants: VecDeque::new(),
+            wants: SmallVec::new(),
             wanted: 0,
             refusal: None,
         };
@@ -114,16 +113,27 @@ impl Maker {
     }
 
     pub fn refusal(&self) -> Option<(Asked, &Denial)> {
-        self.refusal.as_ref().map(|(what, denial)| (*what, denial))
+        self.refusal.as_deref().map(|(what, denial)| (*what, denial))
     }
 
     /// Sets how many more Pods are wanted now. More than before are new requests; fewer means that some were given up.
+    #[inline]
     pub fn want(&mut self, world: &mut World, count: u32) {
+        if count != self.wanted {
+            self.change_wants(world, count);
+        }
+        if count == 0 {
+            self.refusal = None;
+            world.cluster.owners[self.owner].failures = 0;
+        }
+    }
+
+    fn change_wants(&mut self, world: &mut World, count: u32) {
         let before = std::mem::replace(&mut self.wanted, count);
         if count > before {
             world.meter.submit(self.team, Asked::Pod, count - before);
             let counted = world.meter.is_measuring();
-            self.wants.push_back(Want {
+            self.wants.push(Want {
                 since: world.now(),
                 count: count - before,
                 counted,
@@ -132,22 +142,20 @@ impl Maker {
             });
         }
         let mut surplus = before.saturating_sub(count);
-        while let Some(last) = self.wants.back_mut().filter(|_| surplus > 0) {
+        while let Some(last) = self.wants.last_mut().filter(|_| surplus > 0) {
             let dropped = surplus.min(last.count);
             world.meter.hold_back(self.team, -i64::from(dropped * u32::from(last.is_held)));
             (last.count, surplus) = (last.count - dropped, surplus - dropped);
-            self.wants.pop_back_if(|last| last.count == 0);
-        }
-        if count == 0 {
-            self.refusal = None;
-            world.cluster.owners[self.owner].failures = 0;
+            if last.count == 0 {
+                self.wants.pop();
+            }
         }
     }
 
     /// A request by this controller, for the replica that has been wanted longest.
     pub fn ask(&self, world: &World) -> Ask {
         let now = world.ask();
-        let (since, counted) = self.wants.front().map_or((now.since, now.counted), |want| (want.since, want.counted));
+        let (since, counted) = self.wants.first().map_or((now.since, now.counted), |want| (want.since, want.counted));
         Ask { owner: self.owner, serial: self.next_serial, since, counted, ..now }
     }
 
@@ -160,13 +168,15 @@ impl Maker {
         world.budget.spend(2);
         let pod = world.create_pod(template, Size::AS_TEMPLATE, &ask, order.detail)?;
         self.next_serial = self.next_serial.wrapping_add(1);
-        if let Some(first) = self.wants.front_mut() {
+        if let Some(first) = self.wants.first_mut() {
             (first.count, self.wanted) = (first.count - 1, self.wanted - 1);
             if first.is_held {
                 world.meter.hold_back(self.team, -1);
             }
+            if first.count == 0 {
+                self.wants.remove(0);
+            }
         }
-        self.wants.pop_front_if(|first| first.count == 0);
         Ok(pod)
     }
 
@@ -212,12 +222,12 @@ impl Maker {
             want.is_held = true;
             world.meter.hold_back(self.team, want.count.into());
         }
-        self.refusal = Some((what, denial));
+        self.refusal = Some(Box::new((what, denial)));
     }
 
     pub fn start_counting(&mut self, world: &mut World) {
         let count = self.wants.iter().filter(|want| !want.counted).map(|want| want.count).sum();
-        if let Some((what, denial)) = self.refusal.clone().filter(|_| count > 0) {
+        if let Some((what, denial)) = self.refusal.as_deref().filter(|_| count > 0).cloned() {
             let failures = world.cluster.owners[self.owner].failures;
             self.want(world, 0);
             self.want(world, count);
@@ -251,7 +261,7 @@ impl Maker {
 pub(super) struct Parent {
     pub owner: OwnerId,
     pub tariff: TariffId,
-    pub refusal: Option<Denial>,
+    pub refusal: Option<Box<Denial>>,
 }
 
 impl Parent {
@@ -263,7 +273,7 @@ impl Parent {
     /// Charges a new child, or else counts the refusal and backs off.
     pub fn charge_child(&mut self, world: &mut World, team: TeamId) -> bool {
         let is_first = u32::from(self.refusal.is_none());
-        self.refusal = world.charge(self.tariff, &Size::AS_TEMPLATE).err();
+        self.refusal = world.charge(self.tariff, &Size::AS_TEMPLATE).err().map(Box::new);
         match &self.refusal {
             Some(denial) => {
                 world.meter.submit(team, Asked::Object, is_first);

@@ -1,5 +1,7 @@
 //! Running counts of Pods by node or by zone, so that no placement has to look at other Pods.
 
+use smallvec::SmallVec;
+
 use super::node_tests::{NodeTests, Test};
 use super::{CensusId, GroupId, TestId};
 use crate::Name;
@@ -61,7 +63,7 @@ struct Census {
     /// In a topology of single nodes, `above[k]` is the nodes that have more than `k` Pods.
     above: Vec<NodeSet>,
     /// In any other, the count of each domain.
-    counts: Table<DomainId, u32>,
+    counts: SmallVec<[u32; 4]>,
     total: u32,
     /// The lowest priority that it has ever counted.
     lowest: i32,
@@ -108,7 +110,7 @@ impl Censuses {
                 topology,
                 live_on,
                 above: Vec::new(),
-                counts: Table::default(),
+                counts: SmallVec::new(),
                 total: 0,
                 lowest: i32::MAX,
                 gained: 0,
@@ -125,7 +127,7 @@ impl Censuses {
     pub fn clear(&mut self) {
         (self.clock, self.changed) = (self.clock + 1, u64::MAX);
         for census in self.all.values_mut() {
-            (census.above, census.counts, census.total, census.lost) = (Vec::new(), Table::default(), 0, self.clock);
+            (census.above, census.counts, census.total, census.lost) = (Vec::new(), SmallVec::new(), 0, self.clock);
         }
     }
 
@@ -166,7 +168,8 @@ impl Censuses {
     pub fn add(&mut self, id: CensusId, node: NodeId, priority: i32, sign: i64, tests: &NodeTests) {
         let census = &mut self.all[id];
         let topology = &self.topologies[census.topology];
-        if !census.live_on.iter().chain([&topology.labelled]).all(|&test| tests.nodes(test).contains(node)) {
+        let passes = |test| tests.nodes(test).contains(node);
+        if !(passes(topology.labelled) && census.live_on.is_none_or(passes)) {
             return;
         }
         if !self.is_trial {
@@ -176,12 +179,18 @@ impl Censuses {
         census.lowest = census.lowest.min(priority);
         census.total = census.total.wrapping_add_signed(sign as i32);
         if let Some(&Some(domain)) = topology.domain_of.get(node) {
-            *census.counts.entry(domain) = census.counts.entry(domain).wrapping_add_signed(sign as i32);
+            if census.counts.len() <= domain.index() {
+                census.counts.resize(domain.index() + 1, 0);
+            }
+            census.counts[domain.index()] = census.counts[domain.index()].wrapping_add_signed(sign as i32);
             return;
         }
         let count = census.above.partition_point(|level| level.contains(node));
         if sign > 0 {
-            census.above.resize_with(census.above.len().max(count + 1), NodeSet::default);
+            if count == census.above.len() {
+                census.above.reserve_exact(1);
+                census.above.push(NodeSet::default());
+            }
             census.above[count].set(node, true);
         } else {
             census.above[count - 1].set(node, false);
@@ -190,10 +199,10 @@ impl Censuses {
     }
 
     /// Sets of nodes with a number each, such that a node's count is the sum over the sets that it is in.
+    #[inline(always)]
     pub fn layers(&self, id: CensusId) -> impl Iterator<Item = (&NodeSet, u32)> {
         let (census, members) = (&self.all[id], &self.topology(id).members);
-        let domains =
-            census.counts.iter().filter(|&(_, &count)| count > 0).map(|(domain, &count)| (&members[domain], count));
+        let domains = members.values().zip(census.counts.iter().copied()).filter(|&(_, count)| count > 0);
         census.above.iter().map(|level| (level, 1)).chain(domains)
     }
 
@@ -218,7 +227,7 @@ impl Censuses {
             return (eligible.len(), census.above.iter().take_while(|level| eligible.is_within(level)).count() as u32);
         }
         let domains = self.topology(id).members.iter().filter(|(_, members)| members.meets(eligible));
-        let counts = domains.map(|(domain, _)| census.counts.get(domain).copied().unwrap_or(0));
+        let counts = domains.map(|(domain, _)| census.counts.get(domain.index()).copied().unwrap_or(0));
         counts.fold((0, u32::MAX), |(domains, least), count| (domains + 1, least.min(count)))
     }
 }

@@ -3,6 +3,7 @@
 //! Profiles and selectors are both indexed by label, so that a new one of either meets few of the other.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::census::Effect;
 use super::{CensusId, GroupId};
@@ -45,7 +46,7 @@ impl Matcher {
 pub(super) struct Group {
     pub members: Vec<ProfileId>,
     /// The censuses of its members.
-    pub censuses: Vec<CensusId>,
+    censuses: Vec<CensusId>,
     /// The censuses of Pods that have a term about its members.
     pub terms: Vec<(CensusId, Effect)>,
 }
@@ -53,8 +54,9 @@ pub(super) struct Group {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Presence {
     pub groups: Vec<GroupId>,
-    /// The censuses that its own terms and ports put it in.
-    pub carried: Vec<CensusId>,
+    /// The censuses that its own terms and ports put it in, of which there are so many, and then those of its groups.
+    censuses: SmallVec<[CensusId; 4]>,
+    carried: u32,
     /// How many of its Pods take room on nodes.
     pub placed: i64,
     pub priority: i32,
@@ -101,7 +103,10 @@ impl Groups {
     /// Works out every group's members afresh.
     pub fn regroup(&mut self, cluster: &Cluster) {
         self.groups_by_label.clear();
-        self.presences.values_mut().for_each(|presence| presence.groups.clear());
+        for presence in self.presences.values_mut() {
+            presence.groups.clear();
+            presence.censuses.truncate(presence.carried as usize);
+        }
         self.all.values_mut().for_each(|group| group.members.clear());
         self.all.ids().for_each(|group| self.gather(group, cluster));
     }
@@ -117,13 +122,25 @@ impl Groups {
     pub fn note_placed(&mut self, profile: ProfileId, sign: i64) -> bool {
         let presence = &mut self.presences[profile];
         presence.placed += sign;
-        !(presence.groups.is_empty() && presence.carried.is_empty())
+        !presence.censuses.is_empty()
     }
 
     /// Every census that a Pod of this profile is counted in.
     pub fn censuses_of(&self, profile: ProfileId) -> impl Iterator<Item = CensusId> {
-        let presence = &self.presences[profile];
-        presence.groups.iter().flat_map(|&group| &self.all[group].censuses).chain(&presence.carried).copied()
+        self.presences[profile].censuses.iter().copied()
+    }
+
+    /// Has a group's members, present and future, counted in a census.
+    pub fn add_census(&mut self, group: GroupId, census: CensusId) {
+        self.all[group].censuses.push(census);
+        self.all[group].members.iter().for_each(|&member| self.presences[member].censuses.push(census));
+    }
+
+    /// Has a profile's Pods counted in a census, because of a term or a port of their own.
+    pub fn carry(&mut self, profile: ProfileId, census: CensusId) {
+        let presence = &mut self.presences[profile];
+        presence.censuses.insert(presence.carried as usize, census);
+        presence.carried += 1;
     }
 
     fn labelled(&self, label: &Label) -> &[ProfileId] {
@@ -143,6 +160,7 @@ impl Groups {
         if self.matchers[group].iter().all(|matcher| matcher.matches(cluster, profile)) {
             self.all[group].members.push(profile);
             self.presences[profile].groups.push(group);
+            self.presences[profile].censuses.extend_from_slice(&self.all[group].censuses);
         }
     }
 }

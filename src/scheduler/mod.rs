@@ -12,6 +12,7 @@ mod queue;
 mod route;
 mod scan;
 mod score;
+mod tiers;
 
 use std::collections::BTreeMap;
 
@@ -33,10 +34,10 @@ use filter::{Filters, VolumeTests};
 use groups::Groups;
 use node_tests::NodeTests;
 use preemption::Residents;
-use preferences::Tiers;
 use queue::Queues;
 use route::Route;
 use scan::Scan;
+use tiers::Tiers;
 
 ids! {
     /// Something that is true of a node or not, whatever runs on it.

@@ -70,14 +70,14 @@ impl Scheduler {
                 carried.push(self.census(Subject::Port(protocol.clone(), port, address), &Name::default(), cluster));
             }
         }
-        self.groups.presences[id].carried = carried;
+        carried.into_iter().for_each(|census| self.groups.carry(id, census));
     }
 
     fn census(&mut self, subject: Subject, key: &Name, cluster: &Cluster) -> CensusId {
         let (id, is_new) = self.censuses.id(subject.clone(), key, &mut self.tests, &cluster.nodes);
         match subject {
             Subject::Members(group) | Subject::LiveMembers(group, _) if is_new => {
-                self.groups.all[group].censuses.push(id);
+                self.groups.add_census(group, id);
                 self.count_members(group, id, cluster);
             }
             Subject::Carriers(group, effect) if is_new => {

@@ -16,6 +16,8 @@ const WHEELS: usize = 11;
 const FEW: usize = 24;
 /// The most timers that are sorted at once, unless they are at one instant.
 const MOST_SORTED: usize = 8192;
+/// With more timers than this set for a slot after it was sorted, it is put back on the wheels.
+const MOST_LATE: usize = 256;
 const ID_BITS: u32 = 27;
 
 macro_rules! alarms {
@@ -151,6 +153,13 @@ impl Calendar {
         } else {
             self.late.push(Reverse(timer));
         }
+        // A slot that was taken nearly empty can still turn out to be a busy time.
+        if self.late.len() > MOST_LATE.max(self.due.len()) && self.horizon - self.origin > 1 {
+            let (due, late) = (std::mem::take(&mut self.due), std::mem::take(&mut self.late));
+            (self.horizon, self.filed) = (self.origin, self.filed + due.len() + late.len());
+            due.into_iter().chain(late.into_iter().map(|late| late.0)).for_each(|timer| self.file(timer));
+            self.earliest = self.first_slot().map_or(u64::MAX, |(.., start)| start);
+        }
     }
 
     /// Takes out the first timer, if it is not after `limit`.
@@ -187,7 +196,7 @@ impl Calendar {
             match self.due.last() {
                 Some(&first) => return (first.time() <= limit).then_some(first),
                 None if self.earliest > limit.micros() as u64 => return None,
-                None => self.take_slot(),
+                None => self.take_slot(limit.micros() as u64),
             }
         }
     }
@@ -195,6 +204,7 @@ impl Calendar {
     #[inline(always)]
     fn file(&mut self, timer: Timer) {
         let time = timer.time().micros() as u64;
+        debug_assert!(time >= self.origin, "no timer is set for the past");
         let wheel = ((time ^ self.origin) | 1).ilog2() / SLOT_BITS;
         let slot = (time >> (wheel * SLOT_BITS)) % 64;
         self.slots[(wheel as usize) << SLOT_BITS | slot as usize].push(timer);
@@ -209,7 +219,7 @@ impl Calendar {
     }
 
     #[inline(never)]
-    fn take_slot(&mut self) {
+    fn take_slot(&mut self, limit: u64) {
         if let Some((wheel, slot, start)) = self.first_slot() {
             self.occupied[wheel] &= !(1 << slot);
             self.origin = start;
@@ -220,7 +230,9 @@ impl Calendar {
                 (self.horizon, self.filed) = (start + (1 << bits), self.filed - timers.len());
                 self.sort_into_due(&timers, bits);
             } else {
-                self.horizon = start;
+                // Counting from the first of them spares a crowd at one instant the way down through every wheel.
+                self.origin = timers.iter().fold(limit, |first, timer| first.min(timer.time().micros() as u64));
+                self.horizon = self.origin;
                 timers.iter().for_each(|&timer| self.file(timer));
             }
             // A large buffer is not kept, so that memory follows the timers and not their history.
@@ -274,18 +286,22 @@ mod tests {
     fn timers_fire_in_the_order_of_a_heap() {
         let mut random = Stream::new(1, &["calendar"]);
         let (mut calendar, mut heap, mut now) = (Calendar::default(), BinaryHeap::new(), Time::ZERO);
-        for ticket in 0..30_000 {
+        for ticket in 0..60_000 {
             let mut span = |most_bits| Time::from_micros(random.below(1 << random.clone().below(most_bits)).into());
             // Now and then, crowds of timers fall on the same few instants.
-            let (delay, step) = (span(31), span(16));
+            let (delay, step) = (span(31), span(if ticket < 30_000 { 16 } else { 28 }));
             let delay = if ticket / 2000 % 3 == 1 {
                 Time::from_micros(((now + delay).micros() | 0xff_ffff) - now.micros())
             } else {
                 delay
             };
             let timer = Timer::new(now + delay, ALARMS[ticket as usize % 3], ticket, PodId::from_index(7));
-            calendar.set(timer);
-            heap.push(Reverse(timer));
+            // And now and then a burst is set at once.
+            let burst = (0..if ticket % 1500 == 0 { 700 } else { 0 }).map(|_| timer.at(now + span(27)));
+            for timer in burst.chain([timer]) {
+                calendar.set(timer);
+                heap.push(Reverse(timer));
+            }
             now += step;
             while heap.peek().is_some_and(|first| first.0.time() <= now) {
                 assert_eq!(calendar.pop_until(now), heap.pop().map(|first| first.0));

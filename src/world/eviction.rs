@@ -159,7 +159,7 @@ impl World {
 
     /// How long a deleted Pod on a lost node stays charged: to the first recount after twice its grace period.
     pub(super) fn until_uncounted(&self, profile: ProfileId) -> Time {
-        let overdue = (self.now + self.cluster.profiles[profile].grace() * 2).micros() as u64;
+        let overdue = (self.now + self.cluster.profiles[profile].grace * 2).micros() as u64;
         Time::from_micros(overdue.next_multiple_of(RECOUNT.micros() as u64) as i64) - self.now
     }
 

@@ -162,10 +162,14 @@ impl World {
         let timer = self.calendar.pop_until(limit)?;
         // In a large cluster, waiting for memory would take longer than all else that a Pod's end needs. Most timers are
         // about a Pod, and no harm is done if one is not.
-        let Cluster { pods, nodes, .. } = &self.cluster;
+        let Cluster { pods, nodes, owners, profiles, .. } = &self.cluster;
         self.calendar.upcoming(4).into_iter().for_each(|timer| pods.prefetch(timer.id()));
-        if let Some(room) = self.calendar.upcoming(0).and_then(|timer| nodes.rooms.get(pods.get(timer.id())?.node?)) {
-            prefetch(room);
+        if let Some(pod) = self.calendar.upcoming(0).and_then(|timer| pods.get(timer.id())) {
+            pod.node.and_then(|node| nodes.rooms.get(node)).into_iter().for_each(prefetch);
+            if pod.managed {
+                owners.prefetch(pod.owner);
+                prefetch(&profiles[pod.profile]);
+            }
         }
         Some(timer)
     }

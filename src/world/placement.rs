@@ -101,7 +101,7 @@ impl World {
         if startup > Time::ZERO {
             self.after(startup, Alarm::PodReady, ticket, id);
         }
-        if let Some(deadline) = deadline {
+        if deadline < Time::NEVER {
             self.after(deadline, Alarm::PodExpires, ticket, id);
         }
         if is_replacement {

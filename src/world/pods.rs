@@ -149,7 +149,7 @@ impl World {
         match pod.state {
             PodState::Terminating | PodState::STUCK => {}
             PodState::Starting | PodState::Ready => {
-                let takes = self.cluster.profiles[pod.profile].grace().min(self.cluster.owners[pod.owner].shutdown);
+                let takes = self.cluster.profiles[pod.profile].grace.min(self.cluster.owners[pod.owner].shutdown);
                 self.terminate(id, if self.is_timeless() { Time::ZERO } else { takes });
             }
             _ => self.remove_pod(id, "deleted"),

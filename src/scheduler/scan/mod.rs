@@ -87,6 +87,10 @@ impl Scan {
         NodeSet::from_words(self.sample.iter().map(|word| (word.index, word.bits)))
     }
 
+    pub fn level(&self) -> Level {
+        self.simd
+    }
+
     pub fn words(&self) -> &[Word] {
         &self.sample
     }
@@ -179,17 +183,19 @@ impl Scan {
         wanted - left
     }
 
-    /// Gives `points` to some of the sampled nodes, which `bits` marks word by word.
-    pub fn award(&mut self, bits: &[u64], points: i16) {
-        self.bonus.resize(self.sample.len(), Column::default());
-        dispatch!(self.simd, simd => {
-            for (bonus, &bits) in self.bonus.iter_mut().zip(bits) {
-                for half in 0..2 {
-                    let before = bonus.load(simd, half);
-                    bonus.store(half, mask(simd, bits, half).select(before + points, before));
-                }
+    /// Gives `points` to the sampled nodes that `marked` picks, given each word's position in the sample and its index.
+    #[inline(always)]
+    pub fn award<S: Simd>(&mut self, simd: S, marked: impl Fn(usize, usize) -> u64, points: i16) {
+        if self.bonus.is_empty() {
+            self.bonus.resize(self.sample.len(), Column::default());
+        }
+        for (position, (bonus, word)) in self.bonus.iter_mut().zip(&self.sample).enumerate() {
+            let bits = marked(position, word.index);
+            for half in 0..2 {
+                let before = bonus.load(simd, half);
+                bonus.store(half, mask(simd, bits, half).select(before + points, before));
             }
-        });
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The scan against a plain loop, at each level of vector instructions that the machine has.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
-use super::{Scan, Word};
+use super::Scan;
 use crate::Quantity;
 use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
 use crate::manifest::ResourceList;
@@ -85,11 +85,11 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
         let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { step % 5 * 2 } else { 0 };
         let mut award = |scan: &mut Scan| {
-            let favoured = |&Word { index, bits }| {
-                let nodes = bits_of(index, bits).filter(|&node| bonus(node) > 0);
+            let favoured = |_, index| {
+                let nodes = bits_of(index, u64::MAX).filter(|&node| bonus(node) > 0);
                 nodes.map(|node| 1 << (node.index() % 64)).sum()
             };
-            scan.award(&scan.words().iter().map(favoured).collect::<Vec<u64>>(), step % 5 * 2);
+            dispatch!(simd, simd => scan.award(simd, favoured, step % 5 * 2));
         };
         let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut award), ties);
         assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");

@@ -1,7 +1,7 @@
 //! How demand changes with the time of day, the day of the week, and growth.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 
 use crate::Time;
 
@@ -11,8 +11,11 @@ const STEP: i64 = Time::DAY.micros() / STEPS_A_DAY as i64;
 /// A factor on demand that steps every quarter of an hour. Without growth its mean over a week is 1.
 #[derive(Clone, Debug)]
 pub struct Cycle {
-    anchor: Timestamp,
+    /// When the run starts, in microseconds since 1970.
+    anchor: i64,
     zone: TimeZone,
+    /// The zone's offset, if that never changes.
+    offset: Option<Offset>,
     /// A factor for each step from midnight, or none.
     daily: Vec<f64>,
     /// A factor for each day from Monday, or none.
@@ -24,7 +27,8 @@ pub struct Cycle {
 impl Cycle {
     /// Constant demand, in a run that starts at `anchor` and whose days are those of `zone`.
     pub fn flat(anchor: Timestamp, zone: TimeZone) -> Self {
-        Self { anchor, zone, daily: Vec::new(), weekly: Vec::new(), growth: 0.0 }
+        let (anchor, offset) = (anchor.as_microsecond(), zone.to_fixed_offset().ok());
+        Self { anchor, zone, offset, daily: Vec::new(), weekly: Vec::new(), growth: 0.0 }
     }
 
     /// Gives equal parts of the day, from midnight, these weights. One at least is above zero.
@@ -58,9 +62,10 @@ impl Cycle {
 
     /// The factor at `time`. Demand that shrinks is taken to have been level before the start.
     pub fn factor(&self, time: Time) -> f64 {
-        let step = (self.anchor.as_microsecond() + time.micros()).div_euclid(STEP);
-        let middle = Time::from_micros(step * STEP + STEP / 2 - self.anchor.as_microsecond());
-        let offset = Time::from_seconds(self.zone.to_offset(middle.after(self.anchor)).seconds().into());
+        let step = (self.anchor + time.micros()).div_euclid(STEP);
+        let middle = Time::from_micros(step * STEP + STEP / 2 - self.anchor);
+        let date = || Time::from_micros(self.anchor + middle.micros()).after(Timestamp::UNIX_EPOCH);
+        let offset = Time::from_seconds(self.offset.unwrap_or_else(|| self.zone.to_offset(date())).seconds().into());
         let local = step + offset.micros() / STEP;
         // 1 January 1970 was a Thursday.
         let weekday = (local.div_euclid(STEPS_A_DAY as i64) + 3).rem_euclid(7);
@@ -71,7 +76,7 @@ impl Cycle {
 
     /// When the factor next changes after `time`; [`Time::NEVER`] if it is flat.
     pub fn next_step(&self, time: Time) -> Time {
-        let into_step = (self.anchor.as_microsecond() + time.micros()).rem_euclid(STEP);
+        let into_step = (self.anchor + time.micros()).rem_euclid(STEP);
         if self.is_flat() { Time::NEVER } else { time + Time::from_micros(STEP - into_step) }
     }
 
