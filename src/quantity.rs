@@ -228,21 +228,26 @@ impl Decimal {
 #[inline(always)]
 pub(crate) fn leading_digits(text: &[u8]) -> (u64, usize) {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
-    let text = &text[..text.len().min(8)];
-    let word = match (text.first_chunk(), text.last_chunk()) {
-        (Some(&low), Some(&high)) => {
-            u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4))
-        }
-        _ if text.is_empty() => 0,
-        _ => [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (8 * at)),
-    };
-    let word = word ^ (EACH * u64::from(b'0'));
+    let word = first_word(text) ^ (EACH * u64::from(b'0'));
     // Adding 6 carries out of the low half of a byte that is above 9.
     let count = ((word | word.wrapping_add(EACH * 6)) & (EACH * 0xf0)).trailing_zeros() / 8;
     let digits = word.unbounded_shl(64 - 8 * count);
     let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
     ((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff, count as usize)
+}
+
+/// Up to eight bytes from the front of `text`, the first lowest, and zeros after them.
+#[inline(always)]
+pub(crate) fn first_word(text: &[u8]) -> u64 {
+    let text = &text[..text.len().min(8)];
+    match (text.first_chunk(), text.last_chunk()) {
+        (Some(&low), Some(&high)) => {
+            u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (text.len() - 4))
+        }
+        _ if text.is_empty() => 0,
+        _ => [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (8 * at)),
+    }
 }
 
 /// A sum takes the family of its first term that is not zero.

@@ -24,14 +24,15 @@ pub fn read_summary(path: &Path) -> Result<Vec<Earlier>> {
         NAMES.map(|name| table.require(name).map_err(|error| error.remedy("give a summary.csv that quotasim wrote")));
     let (variant, team, resource, metric, mean) = (variant?, team?, resource?, metric?, mean?);
     let mut rows = Vec::new();
-    while let Some(row) = table.next_row()? {
+    table.for_each_row(|row| {
         let name = |column| row.text(column).map(Name::from);
-        let metric = Metric::named(&row.text(&metric)?).map_err(|error| error.at(&row.place()))?;
+        let metric = Metric::named(&row.text(&metric)?)?;
         let team = Some(name(&team)?).filter(|team| team != WHOLE_CLUSTER);
         let empty = || row.place().error("the mean is empty").remedy("delete the row, or give it a number");
         let key = FigureKey { team, metric, resource: name(&resource)? };
         rows.push(Earlier { variant: name(&variant)?, key, mean: row.number(&mean)?.ok_or_else(empty)? });
-    }
+        Ok(())
+    })?;
     if rows.is_empty() {
         return Err(Place::file(path).error("has no rows to check").remedy("write it with --update-baseline"));
     }

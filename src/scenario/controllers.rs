@@ -66,13 +66,14 @@ fn series(path: &std::path::Path) -> Result<(Name, Vec<(Moment, f64)>)> {
         return Err(table.place().error("it needs exactly one measure").remedy(remedy));
     };
     let mut points = Vec::new();
-    while let Some(row) = table.next_row()? {
+    table.for_each_row(|row| {
         let amount = if measure.name() == MEMORY { row.bytes(measure)? } else { row.quantity(measure)? };
         let point = row.moment(&time)?.zip(amount.map(crate::Quantity::to_f64));
         points.push(point.ok_or_else(|| {
             row.place().error("this row lacks its time or its amount").remedy("fill it in or remove it")
         })?);
-    }
+        Ok(())
+    })?;
     points.sort_by_key(|(moment, _)| moment.time);
     if points.is_empty() {
         Err(table.place().error("it has no rows").remedy(remedy))

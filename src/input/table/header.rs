@@ -63,18 +63,23 @@ impl Header {
         for separator in SEPARATORS {
             let mut records = Records::new(head, separator, file.clone());
             // A wrong separator can make quotes look broken; with the right one, reading the rows reports it.
-            for _ in 0..MOST_TITLE_ROWS {
-                let Ok(true) = records.advance() else { break };
+            let mut rows = 0;
+            _ = records.visit_while(|record| {
+                if record.cells().all(<[u8]>::is_empty) {
+                    return Ok(true);
+                }
                 let headings: Vec<_> =
-                    records.cells().map(|cell| Heading::new(&String::from_utf8_lossy(cell))).collect();
+                    record.cells().map(|cell| Heading::new(&String::from_utf8_lossy(cell))).collect();
                 let mut wanted: Vec<_> = headings.iter().filter(is_wanted).map(|heading| &heading.name).collect();
                 wanted.dedup();
                 // Among rows with nothing known, the widest is the likeliest header to name in an error.
                 let score = (wanted.len(), if wanted.is_empty() { headings.len() } else { 0 });
                 if best.as_ref().is_none_or(|(most, _)| score > *most) {
-                    best = Some((score, Self::new(separator, records.line(), file, headings)));
+                    best = Some((score, Self::new(separator, record.line(), file, headings)));
                 }
-            }
+                rows += 1;
+                Ok(rows < MOST_TITLE_ROWS)
+            });
         }
         let (_, mut header) = best.ok_or_else(|| file.error("the file has no rows").remedy("export it again"))?;
         header.name_columns(mapping, known)?;
@@ -137,15 +142,16 @@ impl Header {
     fn learn_spellings(&mut self, head: &[u8], file: &Place) {
         let mut records = Records::new(head, self.separator, file.clone());
         let (mut marks, mut orders) = (Vec::new(), Vec::new());
-        while let Ok(true) = records.advance() {
-            let columns = self.columns.iter().filter(|_| records.line() > self.line);
-            for cell in columns.map(|column| records.cell(column.index)) {
+        _ = records.visit_while(|record| {
+            let columns = self.columns.iter().filter(|_| record.line() > self.line);
+            for cell in columns.map(|column| record.cell(column.index)) {
                 if cell.iter().any(|mark| b".,".contains(mark) && !marks.contains(mark)) {
                     marks.extend(decimal_mark(cell).filter(|mark| !marks.contains(mark)));
                 }
                 orders.extend(day_first(cell).filter(|order| !orders.contains(order)));
             }
-        }
+            Ok(true)
+        });
         for column in &mut self.columns {
             column.decimal = column.decimal.or(only(&marks));
             // Semicolons are what spreadsheets with a decimal comma write.

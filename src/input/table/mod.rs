@@ -14,7 +14,7 @@ use std::path::Path;
 pub use column::{Column, Mapping, Source};
 pub use date::Moment;
 use header::Header;
-use records::Records;
+use records::{Record, Records};
 pub(crate) use row::GUARDED;
 pub use row::Row;
 
@@ -25,8 +25,6 @@ use crate::{Error, Place, Result};
 pub struct Table {
     records: Records<Box<dyn Read>>,
     header: Header,
-    /// The line of the latest row, if it looked like a row of totals.
-    totals: Option<u64>,
 }
 
 impl Table {
@@ -40,8 +38,8 @@ impl Table {
         let header = Header::find(&opened.head, &opened.file, mapping, &known)?;
         let (file, text) = opened.into_parts();
         let mut records = Records::new(text, header.separator, file);
-        while records.advance()? && records.line() < header.line {}
-        Ok(Self { records, header, totals: None })
+        records.visit_while(|record| Ok(record.line() < header.line))?;
+        Ok(Self { records, header })
     }
 
     /// Where the header is.
@@ -76,43 +74,52 @@ impl Table {
         (!unused.is_empty()).then(|| format!("columns left unused in {}: {}", self.header.file_name, unused.join(", ")))
     }
 
-    /// The next row that is not blank.
+    /// Calls `visit` with each row that is not blank. An error that has no place yet gets the row's.
     #[inline(always)]
-    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
-        while self.records.advance()? {
-            let Some(first) = self.records.cells().find(|cell| !cell.is_empty()) else { continue };
-            if self.records.len() != self.header.width {
-                if self.records.len() == 1 && (first.starts_with(b"#") || first.starts_with(b"```")) {
-                    continue;
+    pub fn for_each_row(&mut self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        // The line of the latest row if it looked like a row of totals, and what was wrong with it as any other row.
+        let mut totals: Option<(u64, Result<()>)> = None;
+        self.records.visit_while(
+            #[inline(always)]
+            |record| {
+                let Some(first) = record.cells().find(|cell| !cell.is_empty()) else { return Ok(true) };
+                if record.len() != self.header.width {
+                    if record.len() == 1 && (first.starts_with(b"#") || first.starts_with(b"```")) {
+                        return Ok(true);
+                    }
+                    check_width(record, &self.header)?;
                 }
-                self.check_width()?;
-            }
-            self.totals = is_total(first).then(|| self.records.line());
-            return Ok(Some(Row::new(&self.records)));
-        }
-        self.totals.take().map_or(Ok(None), |line| {
-            Err(self
-                .header
-                .place
-                .line(line)
-                .error("the last row holds totals, which would be counted as one more entry")
-                .remedy("delete it"))
+                if totals.is_some() {
+                    totals.take().map_or(Ok(()), |(_, outcome)| outcome)?;
+                }
+                let outcome = visit(Row::new(record)).map_err(|error| error.at(&record.place()));
+                if is_total(first) {
+                    totals = Some((record.line(), outcome));
+                } else {
+                    outcome?;
+                }
+                Ok(true)
+            },
+        )?;
+        totals.map_or(Ok(()), |(line, _)| {
+            let cause = "the last row holds totals, which would be counted as one more entry";
+            Err(self.header.place.line(line).error(cause).remedy("delete it"))
         })
     }
+}
 
-    /// Cells may be missing or extra only where nothing is lost by it.
-    #[cold]
-    fn check_width(&self) -> Result<()> {
-        let (cells, width) = (self.records.len(), self.header.width);
-        let remedy = if cells < self.header.named_width {
-            "give every column a cell, even an empty one, and check that the file was not cut short"
-        } else if self.records.cells().skip(width).any(|cell| !cell.is_empty()) {
-            "put quotes around a value that holds the separator, such as a number with a comma"
-        } else {
-            return Ok(());
-        };
-        Err(self.records.place().error(format!("this row has {cells} cells and the header {width}")).remedy(remedy))
-    }
+/// Cells may be missing or extra only where nothing is lost by it.
+#[cold]
+fn check_width(record: &Record, header: &Header) -> Result<()> {
+    let (cells, width) = (record.len(), header.width);
+    let remedy = if cells < header.named_width {
+        "give every column a cell, even an empty one, and check that the file was not cut short"
+    } else if record.cells().skip(width).any(|cell| !cell.is_empty()) {
+        "put quotes around a value that holds the separator, such as a number with a comma"
+    } else {
+        return Ok(());
+    };
+    Err(record.place().error(format!("this row has {cells} cells and the header {width}")).remedy(remedy))
 }
 
 #[inline(always)]

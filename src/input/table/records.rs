@@ -1,28 +1,28 @@
 //! Splits text into records and cells, and keeps count of the lines.
 
 use std::io::{self, Read};
-use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr2};
-use simd_csv::{ZeroCopyReader, ZeroCopyReaderBuilder};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memmem};
+use simd_csv::{ZeroCopyByteRecord, ZeroCopyReader, ZeroCopyReaderBuilder};
 
 use crate::input::file::{MOST_HELD, unreadable};
 use crate::{Place, Result};
 
-/// A reader that stands at one record.
+/// Stands for a blank line, which the splitter would pass over uncounted. It is trimmed like a space.
+const BLANK_LINE: u8 = b'\x0c';
+
 pub(super) struct Records<R> {
     reader: ZeroCopyReader<LineFeeds<io::Chain<R, &'static [u8]>>>,
-    record: Record,
-    /// The bytes and line ends before the next record.
-    passed: (u64, u64),
+    file: Place,
+    /// The lines before the next record.
+    lines: u64,
 }
 
 /// The cells of a record, without the spaces and quotes around them.
-pub(super) struct Record {
-    text: Vec<u8>,
-    cells: Vec<Range<usize>>,
+pub(super) struct Record<'a> {
+    cells: &'a ZeroCopyByteRecord<'a>,
     is_plain: bool,
-    file: Place,
+    file: &'a Place,
     line: u64,
 }
 
@@ -32,63 +32,45 @@ impl<R: Read> Records<R> {
             .delimiter(separator)
             .flexible(true)
             .has_headers(false)
-            .from_reader(LineFeeds { text: text.chain(&b"\n"[..]), after_return: false, unbroken: 0 });
-        Self {
-            reader,
-            record: Record { text: Vec::new(), cells: Vec::new(), is_plain: true, file, line: 0 },
-            passed: (0, 0),
-        }
+            .from_reader(LineFeeds { text: text.chain(&b"\n"[..]), last: b'\n', unbroken: 0 });
+        Self { reader, file, lines: 0 }
     }
 
-    /// Moves to the next record, if there is one.
+    /// Shows each record to `visit`, for as long as that returns true.
     #[inline(always)]
-    pub(super) fn advance(&mut self) -> Result<bool> {
-        let record = &mut self.record;
-        let read = self.reader.read_byte_record().map_err(|error| unreadable(&record.file, &error))?;
-        let Some(read) = read else { return Ok(false) };
-        record.text.clear();
-        record.text.extend_from_slice(read.as_slice());
-        record.is_plain = is_plain(read.as_slice());
-        record.cells.resize(read.len(), 0..0);
-        let mut start = 0;
-        for (index, range) in record.cells.iter_mut().enumerate() {
-            *range = start..start + read.get(index).map_or(0, <[u8]>::len);
-            start = range.end + 1;
+    pub(super) fn visit_while(&mut self, mut visit: impl FnMut(&Record) -> Result<bool>) -> Result<()> {
+        loop {
+            let read = self.reader.read_byte_record();
+            let Some(cells) = read.as_ref().map_err(|error| unreadable(&self.file, error))? else { return Ok(()) };
+            self.lines += 1;
+            let mut record = Record { is_plain: is_plain(cells.as_slice()), cells, file: &self.file, line: self.lines };
+            if !record.is_plain {
+                record.line += cells.as_slice().iter().take_while(|&&byte| byte == BLANK_LINE).count() as u64;
+                self.lines += memchr2_iter(b'\n', BLANK_LINE, cells.as_slice()).count() as u64;
+                record.check_quotes()?;
+            }
+            if !visit(&record)? {
+                return Ok(());
+            }
         }
-        // What the reader passed beyond the record's own text is the blank lines before it, and its line end.
-        let (bytes, lines) = self.passed;
-        record.line = lines + self.reader.position() - bytes - record.text.len() as u64;
-        self.passed = (self.reader.position(), record.line);
-        if !record.is_plain {
-            self.passed.1 += memchr_iter(b'\n', &record.text).count() as u64;
-            record.unwrap_cells()?;
-        }
-        Ok(true)
     }
 }
 
-impl<R> std::ops::Deref for Records<R> {
-    type Target = Record;
-
-    fn deref(&self) -> &Record {
-        &self.record
-    }
-}
-
-impl Record {
+impl Record<'_> {
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.cells.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cell(&self, index: usize) -> &[u8] {
-        self.cells.get(index).map_or(&[], |range| &self.text[range.clone()])
+        let cell = self.cells.get(index).unwrap_or_default();
+        if self.is_plain { cell } else { unwrapped(cell) }
     }
 
     #[inline]
     pub(super) fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        self.cells.iter().map(|range| &self.text[range.clone()])
+        (0..self.len()).map(|index| self.cell(index))
     }
 
     /// Whether it is all printable ASCII, with no space, quote or apostrophe.
@@ -106,16 +88,11 @@ impl Record {
     }
 
     #[inline(never)]
-    fn unwrap_cells(&mut self) -> Result<()> {
-        for range in &mut self.cells {
-            let cell = trim(&self.text, range);
-            if matches!(cell, [b'"', .., b'"']) {
-                *range = range.start + 1..range.end - 1;
-                trim(&self.text, range);
-            } else if cell.contains(&b'\n') || memchr_iter(b'"', cell).count() % 2 == 1 {
-                let remedy = "put quotes around the whole value, and double each quote inside it";
-                return Err(self.place().error("a quote in this row is not closed").remedy(remedy));
-            }
+    fn check_quotes(&self) -> Result<()> {
+        let is_open = |cell: &[u8]| cell.contains(&b'\n') || memchr_iter(b'"', cell).count() % 2 == 1;
+        if self.cells.iter().map(<[u8]>::trim_ascii).any(|cell| !matches!(cell, [b'"', .., b'"']) && is_open(cell)) {
+            let remedy = "put quotes around the whole value, and double each quote inside it";
+            return Err(self.place().error("a quote in this row is not closed").remedy(remedy));
         }
         Ok(())
     }
@@ -131,18 +108,19 @@ fn is_plain(text: &[u8]) -> bool {
     }
 }
 
-/// Narrows `range` to leave out spaces at either end, and returns what is left.
-fn trim<'a>(text: &'a [u8], range: &mut Range<usize>) -> &'a [u8] {
-    let rest = text[range.clone()].trim_ascii_start();
-    let (start, cell) = (range.end - rest.len(), rest.trim_ascii_end());
-    *range = start..start + cell.len();
-    cell
+#[inline(never)]
+fn unwrapped(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        [b'"', inside @ .., b'"'] => inside.trim_ascii(),
+        bare => bare,
+    }
 }
 
-/// Text in which every line ends with one line feed: the only line end that the splitter knows.
+/// Text in which every line ends with one line feed, the only line end that the splitter knows, or is a [`BLANK_LINE`].
 struct LineFeeds<R> {
     text: R,
-    after_return: bool,
+    /// The last byte read.
+    last: u8,
     /// The bytes since the last read that had a line end.
     unbroken: u64,
 }
@@ -155,15 +133,20 @@ impl<R: Read> Read for LineFeeds<R> {
             if self.unbroken > MOST_HELD {
                 return Err(io::Error::other(format!("a line is over {} MiB", MOST_HELD >> 20)));
             }
-            if length == 0 || !self.after_return && memchr(b'\r', &buffer[..length]).is_none() {
+            let (text, mut kept) = (&mut buffer[..length], 0);
+            let is_clean = |text: &[u8]| memchr(b'\r', text).is_none() && memmem::find(text, b"\n\n").is_none();
+            if !matches!((self.last, text.first()), (b'\n' | b'\r', Some(b'\n'))) && is_clean(text) {
+                self.last = text.last().copied().unwrap_or(self.last);
                 return Ok(length);
             }
-            let mut kept = 0;
             for index in 0..length {
-                let byte = buffer[index];
-                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                kept += usize::from(byte != b'\n' || !self.after_return);
-                self.after_return = byte == b'\r';
+                let (byte, last) = (text[index], std::mem::replace(&mut self.last, text[index]));
+                text[kept] = match (last, byte) {
+                    (b'\n' | b'\r', b'\n' | b'\r') => BLANK_LINE,
+                    (_, b'\r') => b'\n',
+                    _ => byte,
+                };
+                kept += usize::from((last, byte) != (b'\r', b'\n'));
             }
             if kept > 0 {
                 return Ok(kept);

@@ -16,10 +16,10 @@ const FEWEST_BARE_BYTES: i128 = 4 << 20;
 
 /// One row of a table.
 #[derive(Clone, Copy)]
-pub struct Row<'a>(&'a Record);
+pub struct Row<'a>(&'a Record<'a>);
 
 impl<'a> Row<'a> {
-    pub(super) fn new(record: &'a Record) -> Self {
+    pub(super) fn new(record: &'a Record<'a>) -> Self {
         Self(record)
     }
 
@@ -35,7 +35,7 @@ impl<'a> Row<'a> {
     }
 
     /// The cell as it was written.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn raw(self, column: &Column) -> &'a [u8] {
         self.0.cell(column.index)
     }

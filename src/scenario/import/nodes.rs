@@ -141,15 +141,16 @@ impl Fleet {
         }
         let (mut fleet, mut names) = (Self { note: table.unused(), ..Self::default() }, BTreeSet::new());
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        while let Some(row) = table.next_row()? {
+        table.for_each_row(|row| {
             let (mut shape, mut name) = (Shape::default(), format_smolstr!("{stem}-{}", fleet.count));
             columns.iter().try_for_each(|column| read_cell(row, column, &mut shape, &mut name))?;
             if !names.insert(name.clone()) {
                 return Err(row.place().error(format!("node `{name}` is listed twice")).remedy("keep one row a node"));
             }
-            pools::check_count(names.len() as u64).map_err(|error| error.at(&row.place()))?;
+            pools::check_count(names.len() as u64)?;
             fleet.add(&row.place(), shape, name, false);
-        }
+            Ok(())
+        })?;
         if names.is_empty() {
             return Err(table.place().error("the table has no nodes").remedy("add a row for each node"));
         }

@@ -85,7 +85,7 @@ fn read_table(path: &Path, mapping: &Mapping) -> Result<Limits> {
         return Err(table.missing("requests.cpu"));
     }
     let mut limits = Limits { teams: IndexMap::new(), note: table.unused() };
-    while let Some(row) = table.next_row()? {
+    table.for_each_row(|row| {
         let (team, mut hard) = (Name::from(row.text(&team_column)?), ResourceList::default());
         for column in &columns {
             let amount = if counts_bytes(column.name()) { row.bytes(column)? } else { row.quantity(column)? };
@@ -97,7 +97,8 @@ fn read_table(path: &Path, mapping: &Mapping) -> Result<Limits> {
         if limits.teams.insert(team.clone(), (row.place(), hard)).is_some() {
             return Err(row.place().error(format!("team `{team}` is listed twice")).remedy("keep one row a team"));
         }
-    }
+        Ok(())
+    })?;
     if limits.teams.is_empty() {
         limits.note =
             Some(format!("{} has no rows, so it sets no quota", path.file_name().unwrap_or_default().display()));

@@ -4,11 +4,13 @@ use std::hash::Hasher;
 
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
+use smallvec::SmallVec;
 
 use super::history::Surroundings;
 use super::traits::{AMOUNTS, Amounts, TRAITS, Traits, above_limit, is_resource};
 use super::{ALREADY_THERE, Trace, TraceOptions};
 use crate::input::{Column, Opened, Row, Table};
+use crate::quantity::first_word;
 use crate::size::Size;
 use crate::workload::{Arrival, Life};
 use crate::{Error, Name, Quantity, Result, Time};
@@ -23,9 +25,7 @@ pub(super) fn read(opened: Opened, options: &TraceOptions) -> Result<Trace> {
     let file = opened.file.clone();
     let mut table = Table::from_opened(opened, &options.columns, is_known)?;
     let mut reader = Reader::new(&mut table, options)?;
-    while let Some(row) = table.next_row()? {
-        reader.add(row).map_err(|error| error.at(&row.place()))?;
-    }
+    table.for_each_row(|row| reader.add(row))?;
     let mut trace = reader.trace;
     trace.is_dated = reader.is_dated == Some(true);
     trace.manifests = Surroundings::default().into_manifests(&file, &trace.blueprints, &mut trace.notes);
@@ -51,6 +51,8 @@ struct Reader<'a> {
     traits: Vec<Column>,
     team: Option<&'a Name>,
     blueprints: HashTable<Known>,
+    /// That of the latest row.
+    key: Vec<u128>,
     is_dated: Option<bool>,
     ends_ignored: u64,
     trace: Trace,
@@ -61,15 +63,20 @@ struct Known {
     hash: u64,
     /// For each amount: whether it is missing or zero, or else the family of its suffix.
     forms: u16,
-    cells: Box<[Box<[u8]>]>,
+    /// Its cells, as [`spell`] writes them.
+    key: SmallVec<[u128; 1]>,
     blueprint: u32,
 }
 
-#[inline]
-fn hash_of<'a>(forms: u16, cells: impl Iterator<Item = &'a [u8]>) -> u64 {
-    let mut hasher = FxHasher::with_seed(forms.into());
-    cells.for_each(|cell| hasher.write(cell));
-    hasher.finish()
+/// Adds a cell to a key as numbers, of which a short cell makes one. Bytes would take longer to hash and to compare.
+#[inline(always)]
+fn spell(mut cell: &[u8], key: &mut Vec<u128>) {
+    while let Some((&front, rest)) = cell.split_first_chunk::<15>() {
+        key.push(front.iter().fold(u8::MAX.into(), |number: u128, &byte| number << 8 | u128::from(byte)));
+        cell = rest;
+    }
+    let (low, high) = cell.split_at(cell.len().min(8));
+    key.push(u128::from(first_word(low)) | u128::from(first_word(high) | (cell.len() as u64) << 56) << 64);
 }
 
 impl<'a> Reader<'a> {
@@ -90,13 +97,14 @@ impl<'a> Reader<'a> {
             traits,
             team: options.team.as_ref(),
             blueprints: HashTable::new(),
+            key: Vec::new(),
             is_dated: None,
             ends_ignored: 0,
             trace: Trace::default(),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         let time = instant(row, &self.time, &mut self.is_dated)?.unwrap_or(ALREADY_THERE);
         let life = self.life(row, time)?;
@@ -110,11 +118,16 @@ impl<'a> Reader<'a> {
                 None => 0,
             };
         }
-        // The cells are hashed and compared where they lie: copying them into a key would take longer.
-        let cells = || self.traits.iter().map(|column| row.raw(column));
-        let hash = hash_of(forms, cells());
-        let is_same =
-            |known: &Known| known.forms == forms && known.cells.iter().zip(cells()).all(|(one, other)| **one == *other);
+        self.key.clear();
+        self.traits.iter().for_each(|column| spell(row.raw(column), &mut self.key));
+        let mut hasher = FxHasher::with_seed(forms.into());
+        self.key.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
+        let hash = hasher.finish();
+        let is_same = |known: &Known| {
+            known.forms == forms
+                && known.key.len() == self.key.len()
+                && known.key.iter().zip(&self.key).all(|(one, other)| one == other)
+        };
         let blueprint = match self.blueprints.find(hash, is_same) {
             Some(known) => known.blueprint,
             None => self.add_blueprint(row, forms, hash)?,
@@ -165,8 +178,8 @@ impl<'a> Reader<'a> {
         let blueprint = Traits { row, columns: &self.traits }.blueprint(&amounts, self.team)?;
         let index = self.trace.blueprints.len() as u32;
         self.trace.blueprints.push(blueprint);
-        let cells = self.traits.iter().map(|column| row.raw(column).into()).collect();
-        self.blueprints.insert_unique(hash, Known { hash, forms, cells, blueprint: index }, |known| known.hash);
+        let key = self.key.as_slice().into();
+        self.blueprints.insert_unique(hash, Known { hash, forms, key, blueprint: index }, |known| known.hash);
         Ok(index)
     }
 }
