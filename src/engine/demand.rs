@@ -136,6 +136,7 @@ impl<'a> Demand<'a> {
 
     /// Makes a refused request again, unless its time is up.
     pub fn retry(&mut self, world: &mut World, id: RequestId) {
+        world.calendar.upcoming(2).into_iter().for_each(|timer| self.retrying.prefetch(timer.id()));
         let mut request = self.retrying.remove(id);
         world.budget.retrying -= 1;
         let item = self.item(&request);

@@ -65,6 +65,7 @@ impl<'a, 'b> Run<'a, 'b> {
         self.replay()?;
         self.run_until(if clock.includes_end { clock.duration } else { clock.duration - Time::from_micros(1) })?;
         let world = &mut self.plane.world;
+        world.check_budget()?;
         world.advance(clock.duration);
         if clock.includes_end && world.cluster.pods.iter().any(|(_, pod)| pod.state.is_waiting()) {
             world.notes.insert(CUT_WHILE_WAITING.into());
@@ -158,8 +159,10 @@ impl<'a, 'b> Run<'a, 'b> {
     #[inline(always)]
     fn conclude(&mut self) -> Result<()> {
         self.plane.react();
+        // What happens after a limit is passed is not what would have happened, and so is not told.
+        self.plane.world.count_event()?;
         self.tell();
-        self.plane.world.count_event()
+        Ok(())
     }
 
     #[inline]

@@ -14,6 +14,9 @@ use crate::{Error, Result};
 /// The smallest share is a sixteenth, which of the usual limit is still more than Kubernetes' largest cluster.
 const MOST_SHARES: usize = 16;
 
+/// Runs one seed.
+type Attempt<'a> = &'a mut dyn FnMut(&Simulation) -> Result<Measurements>;
+
 /// What the variants of one study share.
 #[derive(Clone)]
 pub(super) struct Ration {
@@ -49,34 +52,45 @@ impl Rationed {
     }
 
     pub(super) fn run(&self, seed: u64) -> Result<Measurements> {
+        self.attempt(&mut |simulation| simulation.run(seed))
+    }
+
+    /// A seed that starts again has the same events, of which those that were told before are left out.
+    pub(super) fn run_with_events(&self, seed: u64, on_event: &mut dyn FnMut(Event)) -> Result<Measurements> {
+        let mut told = 0_u64;
+        self.attempt(&mut |simulation| {
+            let mut seen = 0;
+            simulation.run_with_events(seed, &mut |event| {
+                seen += 1;
+                if seen > told {
+                    told = seen;
+                    on_event(event);
+                }
+            })
+        })
+    }
+
+    fn attempt(&self, run: Attempt<'_>) -> Result<Measurements> {
         if self.whole.get().is_none() {
-            match self.modest.run(seed) {
+            match run(&self.modest) {
                 Err(_) if self.is_shared() => {}
                 outcome => return outcome,
             }
         }
         let mut measured = None;
-        let whole = self.whole.get_or_init(|| self.run_alone(seed, &mut measured)).as_ref().map_err(Error::clone)?;
-        measured.map_or_else(|| whole.run(seed), Ok)
-    }
-
-    /// Events cannot be taken back, so a seed that may have to start again is first run without them.
-    pub(super) fn run_with_events(&self, seed: u64, on_event: &mut dyn FnMut(Event)) -> Result<Measurements> {
-        if self.is_shared() {
-            self.run(seed)?;
-        }
-        self.whole.get().and_then(|whole| whole.as_ref().ok()).unwrap_or(&self.modest).run_with_events(seed, on_event)
+        let whole = self.whole.get_or_init(|| self.run_alone(run, &mut measured)).as_ref().map_err(Error::clone)?;
+        measured.map_or_else(|| run(whole), Ok)
     }
 
     fn is_shared(&self) -> bool {
         self.ration.share != self.ration.whole
     }
 
-    fn run_alone(&self, seed: u64, measured: &mut Option<Measurements>) -> Result<Simulation> {
+    fn run_alone(&self, run: Attempt<'_>, measured: &mut Option<Measurements>) -> Result<Simulation> {
         let mut refusal = self.ration.turn.lock().unwrap_or_else(PoisonError::into_inner);
         refusal.clone().map_or(Ok(()), Err)?;
         let whole = Simulation::new(self.plan().clone())?.within(self.ration.whole);
-        *measured = Some(whole.run(seed).inspect_err(|error| *refusal = Some(error.clone()))?);
+        *measured = Some(run(&whole).inspect_err(|error| *refusal = Some(error.clone()))?);
         Ok(whole)
     }
 }

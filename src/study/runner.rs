@@ -66,8 +66,7 @@ impl Study {
         outline.expectations = Expectation::all(scenario, &named)?;
         let pool = pool(options)?;
         let ration = ration(options, &pool, outline.runs());
-        let compiled: Vec<_> = pool.install(|| plans.into_par_iter().map(|plan| ration.simulation(plan)).collect());
-        let simulations = compiled.into_iter().collect::<Result<_>>()?;
+        let simulations = each(&pool, outline.runs(), plans, |plan| ration.simulation(plan))?;
         Ok(Self { outline, inputs: scenario.inputs(), simulations, pool })
     }
 
@@ -104,8 +103,8 @@ impl Study {
                 Ok(Tally::of(seed, measure(simulation, &run, watch)?))
             })
         };
-        let variants = self.simulations.par_iter().zip(&self.outline.variants).enumerate();
-        self.pool.install(|| variants.map(variant).collect())
+        let variants = self.simulations.iter().zip(&self.outline.variants).enumerate();
+        each(&self.pool, self.runs(), variants.collect(), variant)
     }
 }
 
@@ -119,12 +118,29 @@ pub(super) fn pool(options: &Options) -> Result<ThreadPool> {
     built.map_err(|error| refused(format!("threads cannot be started: {error}")))
 }
 
+/// Works on the variants side by side, and gives the first one's error. A study of one run stays on the caller's
+/// thread, whose memory the allocator gets from the system at less cost.
+fn each<T: Send, U: Send>(
+    pool: &ThreadPool,
+    runs: usize,
+    variants: Vec<T>,
+    work: impl Fn(T) -> Result<U> + Send + Sync,
+) -> Result<Vec<U>> {
+    if runs == 1 {
+        return variants.into_iter().map(work).collect();
+    }
+    pool.install(|| variants.into_par_iter().map(work).collect::<Vec<_>>()).into_iter().collect()
+}
+
 pub(super) fn ration(options: &Options, pool: &ThreadPool, runs: usize) -> Ration {
     Ration::new(options.limits.unwrap_or(Limits::USUAL), pool.current_num_threads().min(runs))
 }
 
 /// Tallies in parallel, and joins neighbours in order.
 pub(super) fn fold(runs: Range<usize>, tally: impl Fn(usize) -> Result<Tally> + Send + Sync) -> Result<Tally> {
+    if runs.len() <= 1 {
+        return runs.map(tally).next().unwrap_or_else(|| Ok(Tally::default()));
+    }
     // Short stretches let a thread that is ahead take work over until the very end.
     let stretch = (runs.len() / (64 * rayon::current_num_threads())).max(1);
     runs.into_par_iter().with_max_len(stretch).map(tally).try_reduce(Tally::default, |all, next| Ok(all.then(next)))
