@@ -87,6 +87,7 @@ fields! {
         pub selector: Option<LabelSelector>,
         pub min_available: Option<CountOrPercent>,
         pub max_unavailable: Option<CountOrPercent>,
+        pub unhealthy_pod_eviction_policy: Name,
     }
 
     pub struct ResourceDefinition {

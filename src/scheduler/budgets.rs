@@ -19,18 +19,29 @@ impl Budget {
         self.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.metadata.labels))
     }
 
-    /// A share, or a most that may be unavailable, is of what controllers want; without one nothing may go.
-    fn allowance(&self, cluster: &Cluster, templates: &Templates) -> i64 {
-        let healthy: u32 = self.profiles.iter().map(|&profile| cluster.profiles[profile].ready).sum();
+    /// How many of its Pods are ready, and how many must be. A share, or a most that may be unavailable, is of what
+    /// controllers want; without one there is no answer, and nothing may go.
+    fn health(&self, cluster: &Cluster, templates: &Templates) -> Option<(u32, u32)> {
+        let healthy = self.profiles.iter().map(|&profile| cluster.profiles[profile].ready).sum();
         let expected: u32 = self.templates.iter().map(|&template| templates.all[template].desired).sum();
         let needed = match (self.spec.max_unavailable, self.spec.min_available) {
             (None, Some(CountOrPercent::Count(least))) => least,
-            _ if expected == 0 => return 0,
+            _ if expected == 0 => return None,
             (Some(most), _) => expected.saturating_sub(most.rounded_up(expected)),
-            (None, Some(least)) => least.rounded_up(expected),
-            (None, None) => return 0,
+            (None, least) => least?.rounded_up(expected),
         };
-        i64::from(healthy) - i64::from(needed)
+        Some((healthy, needed))
+    }
+
+    fn allowance(&self, cluster: &Cluster, templates: &Templates) -> i64 {
+        self.health(cluster, templates).map_or(0, |(healthy, needed)| i64::from(healthy) - i64::from(needed))
+    }
+
+    /// A Pod that is not ready may also go while the budget is just met.
+    fn lets_go(&self, is_ready: bool, cluster: &Cluster, templates: &Templates) -> bool {
+        let has_room = |(healthy, needed)| healthy > needed || (!is_ready && healthy == needed && needed > 0);
+        (!is_ready && self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow")
+            || self.health(cluster, templates).is_some_and(has_room)
     }
 }
 
@@ -73,9 +84,14 @@ impl Budgets {
         self.seen = (cluster.profiles.len(), templates.all.len());
     }
 
-    /// Whether the budgets of a profile's Pods let this many ready ones go. With none, whether they are whole.
-    pub fn allow(&self, count: i64, profile: ProfileId, cluster: &Cluster, templates: &Templates) -> bool {
-        self.over(profile, cluster).all(|budget| budget.allowance(cluster, templates) >= count)
+    pub fn is_empty(&self) -> bool {
+        self.teams.values().all(BTreeMap::is_empty)
+    }
+
+    /// Whether the API server would evict a Pod of this profile. It never does one that is under two budgets.
+    pub fn allow(&self, is_ready: bool, profile: ProfileId, cluster: &Cluster, templates: &Templates) -> bool {
+        let mut budgets = self.over(profile, cluster);
+        budgets.next().is_none_or(|budget| budget.lets_go(is_ready, cluster, templates)) && budgets.next().is_none()
     }
 
     fn over<'a>(&'a self, profile: ProfileId, cluster: &Cluster) -> impl Iterator<Item = &'a Budget> + use<'a> {

@@ -48,11 +48,11 @@ impl World {
         self.cluster.pods[id].managed || self.cluster.owners[self.cluster.pods[id].owner].restarts
     }
 
-    /// Whether the disruption budgets let a Pod go. One that is not ready may go while they are whole.
+    /// Whether the disruption budgets let a Pod go.
     pub fn may_evict(&mut self, id: PodId) -> bool {
         self.scheduler.budgets.catch_up(&self.cluster, &self.templates);
         let Pod { state, profile, .. } = self.cluster.pods[id];
-        self.scheduler.budgets.allow((state == PodState::Ready).into(), profile, &self.cluster, &self.templates)
+        self.scheduler.budgets.allow(state == PodState::Ready, profile, &self.cluster, &self.templates)
     }
 
     /// Deletes a running Pod against its owner's will. A workload that restarts its Pods asks for it again.

@@ -219,3 +219,20 @@ fn a_deleted_namespace_takes_its_stateful_sets_claims() {
     let story = on_nodes(&[service("StatefulSet", &format!("replicas: 2, {CLAIM_OF_10_GI}"))], 1, "", gone);
     assert_eq!(story.all("ended", "PersistentVolumeClaim").count(), 2);
 }
+
+/// As in the API server's eviction: `AlwaysAllow` comes first, and two budgets over one Pod are an error.
+#[test]
+fn a_budget_can_let_unready_pods_go_and_two_budgets_let_none() {
+    let displaced = |startup, budgets: &[String]| {
+        let objects = [&[service("Deployment", "replicas: 2")], budgets].concat();
+        let nodes =
+            format!("duration: 1h, nodes: {{p: {{count: 2, {NODES}}}}}, controllers: {{s: {{startup: {startup}}}}}");
+        Story::of(&scenario(&objects, &format!("{nodes}, timeline: [{{at: 100, drain: {{node: p-0}}}}]")))
+            .times("displaced")
+    };
+    assert_eq!(displaced("2h", &[budget("minAvailable: 2, unhealthyPodEvictionPolicy: AlwaysAllow")]), [100.0]);
+    assert_eq!(displaced("2h", &[budget("minAvailable: 0")]), [0.0; 0]);
+    let lenient = budget("minAvailable: 1");
+    assert_eq!(displaced("1s", std::slice::from_ref(&lenient)), [100.0]);
+    assert_eq!(displaced("1s", &[lenient.replace("name: b", "name: c"), lenient]), [0.0; 0]);
+}
