@@ -15,7 +15,7 @@ pub(crate) use backlog::{Backlog, coarse};
 pub(crate) use ids::*;
 pub(crate) use node_set::{Chunk, NodeSet, bits_of};
 pub(crate) use nodes::{Node, NodeState, Nodes, Request, Room};
-pub(crate) use pods::{Cause, Detail, Extras, Owner, Pod, PodState, Profile, Tally};
+pub(crate) use pods::{Cause, Detail, Extras, Mention, Owner, Pod, PodState, Profile, Tally};
 pub(crate) use table::{Interner, Slab, Table};
 
 use crate::manifest::{CPU, Labels, MEMORY, PODS, STORAGE};
@@ -103,6 +103,8 @@ impl Cluster {
             stirs: 0,
             is_queued: false,
             is_content: false,
+            is_told: false,
+            news: Vec::new(),
             failures: 0,
             wake_at: Time::NEVER,
             restarts: false,

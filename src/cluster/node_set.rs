@@ -101,6 +101,12 @@ impl NodeSet {
         self.words_mut().iter_mut().zip(other.words()).for_each(|(word, other)| *word &= !other);
     }
 
+    pub fn without(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        rest.remove_all(other);
+        rest
+    }
+
     pub fn retain(&mut self, keep: impl Fn(NodeId) -> bool) {
         for (index, word) in self.words_mut().iter_mut().enumerate() {
             for node in bits_of(index, *word).filter(|&node| !keep(node)) {

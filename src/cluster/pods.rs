@@ -207,6 +207,8 @@ pub(crate) struct Owner {
     pub is_queued: bool,
     /// Whether the controller has nothing to do until the next stir, and no use for news of Pods that were shutting down.
     pub is_content: bool,
+    /// Whether the controller has asked to be told which of its Pods change.
+    pub is_told: bool,
     /// Whether a workload's evicted Pods are asked for again.
     pub restarts: bool,
     /// How many times in a row the controller has been refused, and when it next looks unprompted.
@@ -219,11 +221,21 @@ pub(crate) struct Owner {
     pub(super) pods: VecDeque<(u32, PodId)>,
     /// When each Pod was displaced that has not been made up for yet, oldest first.
     pub displaced: VecDeque<(TeamId, Time)>,
+    /// The Pods that have come, changed or gone, if it `is_told`.
+    pub news: Vec<Mention>,
     /// How long a Pod takes to stop, if less than its grace period.
     pub shutdown: Time,
     pub prefix: Name,
     /// Finds the names of objects that are not simply numbered.
     pub names: Option<Arc<dyn Fn(u32) -> Name + Send + Sync>>,
+}
+
+/// Names a Pod that may be gone by now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mention {
+    pub id: PodId,
+    pub ticket: u32,
+    pub serial: u32,
 }
 
 /// A controller's Pods by state.
@@ -263,7 +275,15 @@ impl Owner {
         self.pods.iter().map(|&(_, pod)| pod)
     }
 
+    #[inline]
+    pub fn mention(&mut self, id: PodId, &Pod { ticket, serial, .. }: &Pod) {
+        if self.is_told {
+            self.news.push(Mention { id, ticket, serial });
+        }
+    }
+
     pub fn list(&mut self, id: PodId, pod: &Pod) {
+        self.mention(id, pod);
         match (pod.ticket, id) {
             entry if self.pods.back().is_none_or(|&last| last < entry) => self.pods.push_back(entry),
             entry => self.pods.insert(self.pods.partition_point(|&other| other < entry), entry),
@@ -272,6 +292,7 @@ impl Owner {
     }
 
     pub fn unlist(&mut self, id: PodId, pod: &Pod) {
+        self.mention(id, pod);
         self.pods.remove(self.pods.binary_search(&(pod.ticket, id)).expect("an owner lists its Pods"));
         *self.tally.of(pod.state) -= 1;
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::maker::{Maker, Order};
+use super::roster::{self, Roster};
 use super::{Identity, Standing};
-use crate::cluster::{Detail, Id, NodeId, NodeSet, NodeState, PodId, PodState, TemplateId};
+use crate::cluster::{Detail, Id, NodeId, NodeSet, NodeState, Pod, PodState, TemplateId};
 use crate::manifest::{CountOrPercent, PodTemplate, ReplicatedSpec, Toleration};
 use crate::world::{Backoff, World};
 
@@ -25,11 +26,19 @@ pub(super) struct DaemonSet {
     /// The nodes that should have a Pod, and those that may keep one.
     wanted: NodeSet,
     kept: NodeSet,
-    /// Whether any Pod may be outdated, finished or on a node that may not keep it.
-    needs_review: bool,
-    /// The nodes that had a Pod at the last review or have been given one since, and how many Pods that makes.
-    covered: (NodeSet, u32),
-    outdated: u32,
+    roster: Roster,
+    nodes: Box<Nodes>,
+}
+
+/// The nodes by what they had at the last look.
+#[derive(Clone, Debug, Default)]
+struct Nodes {
+    /// Any Pod, and one that is to be replaced.
+    covered: NodeSet,
+    outdated: NodeSet,
+    /// An active Pod that is to be replaced, and one of the current template: each unready, then ready.
+    old: [NodeSet; 2],
+    new: [NodeSet; 2],
 }
 
 impl DaemonSet {
@@ -37,8 +46,8 @@ impl DaemonSet {
         world.changed_nodes.get_or_insert_default();
         let template = add_template(world, identity, spec);
         let maker = Maker::new(world, identity, identity.name.clone(), template, None);
-        let (wanted, kept, covered) = Default::default();
-        Self { maker, spec: Box::new(spec.clone()), wanted, kept, needs_review: true, covered, outdated: 0 }
+        let (roster, (wanted, kept, nodes)) = (Roster::new(world, maker.owner), Default::default());
+        Self { maker, spec: Box::new(spec.clone()), wanted, kept, roster, nodes }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
@@ -46,7 +55,8 @@ impl DaemonSet {
             self.maker.template = add_template(world, identity, spec);
         }
         self.maker.set_min_ready(world, identity, spec.min_ready_seconds);
-        (*self.spec, self.needs_review) = (spec.clone(), true);
+        *self.spec = spec.clone();
+        self.roster.revisit_all();
         world.cluster.nodes.iter().for_each(|(node, _)| _ = self.note_node(world, node));
     }
 
@@ -65,103 +75,78 @@ impl DaemonSet {
         let before = (self.wanted.contains(id), self.kept.contains(id));
         self.wanted.set(id, is_wanted);
         self.kept.set(id, is_kept);
-        self.needs_review |= before.1 && !is_kept;
+        self.roster.revisit((before.1 && !is_kept).then_some(id.index() as u32));
         before != (is_wanted, is_kept)
     }
 
     pub fn standing(&self, world: &World) -> Standing<'_> {
-        Standing { outdated: self.outdated, ..self.maker.standing(world, self.wanted.len() as u32) }
+        Standing { outdated: self.nodes.outdated.len() as u32, ..self.maker.standing(world, self.wanted.len() as u32) }
     }
 
     pub fn sync(&mut self, world: &mut World, stirs: u32) {
-        let owner = &world.cluster.owners[self.maker.owner];
-        let mut old = Vec::new();
-        if self.needs_review
-            || owner.pods().len() as u32 != self.covered.1
-            || owner.tally.succeeded + owner.tally.failed > 0
-        {
-            old = self.review(world);
+        while let Some(seat) = self.roster.next_changed(world) {
+            self.look_at(world, NodeId::from_index(seat as usize));
         }
-        let mut bare = self.wanted.clone();
-        bare.remove_all(&self.covered.0);
-        let mut nodes: Vec<NodeId> = bare.iter().collect();
-        let doomed = self.plan_update(world, &old, &mut nodes);
+        let mut nodes: Vec<NodeId> = self.wanted.without(&self.nodes.covered).iter().collect();
+        let doomed = self.plan_update(world, &mut nodes);
+        let doomed = doomed.iter().flat_map(|node| self.roster.at(node.index() as u32));
+        let doomed: Vec<_> = doomed.filter(|pod| self.is_outdated(&world.cluster.pods[pod.id])).collect();
         let order = |made: u32| {
             let node = nodes[made as usize];
             let detail = Detail { target: Some(node), revision: self.spec.template.hash, ..Detail::default() };
             Order { serial: Some(node.index() as u32), run: None, detail: Some(Box::new(detail)) }
         };
-        let made = self.maker.create_all(world, nodes.len() as u32, stirs, Backoff::USUAL, order);
-        nodes[..made as usize].iter().for_each(|&node| self.covered.0.set(node, true));
-        self.covered.1 += made;
-        if made as usize == nodes.len() {
-            doomed.into_iter().for_each(|pod| world.delete_pod(pod));
+        if self.maker.create_all(world, nodes.len() as u32, stirs, Backoff::USUAL, order) as usize == nodes.len() {
+            doomed.into_iter().for_each(|pod| roster::delete(world, pod));
         }
     }
 
-    /// Deletes the Pods that should not be there, notes which nodes have one, and gives the outdated with their nodes.
-    fn review(&mut self, world: &mut World) -> Vec<(PodId, NodeId)> {
-        let mut old = Vec::new();
-        self.covered = Default::default();
-        for id in world.cluster.owners[self.maker.owner].pods().collect::<Vec<_>>() {
-            let (pod, ticket) = (&world.cluster.pods[id], world.cluster.pods[id].ticket);
-            let Some(&Detail { target: Some(node), revision, .. }) = pod.detail.as_deref() else { continue };
+    /// Deletes a node's Pods that should not be there, and notes what the others are.
+    fn look_at(&mut self, world: &mut World, node: NodeId) {
+        let (mut is_covered, mut is_outdated, mut old, mut new) = (false, false, [false; 2], [false; 2]);
+        for id in self.roster.at(node.index() as u32).into_iter().map(|pod| pod.id) {
+            let pod = &world.cluster.pods[id];
+            if !pod.is_daemon() {
+                continue;
+            }
+            is_covered = true;
             if pod.state.has_ended() || !self.kept.contains(node) {
                 world.delete_pod(id);
-            } else if revision != self.spec.template.hash && self.spec.update_strategy.kind != "OnDelete" {
-                old.push((id, node));
+                continue;
             }
-            if world.has_pod(id, ticket) {
-                self.covered.0.set(node, true);
-                self.covered.1 += 1;
-            }
+            is_outdated |= self.is_outdated(pod);
+            let age = if self.is_outdated(pod) { &mut old } else { &mut new };
+            age[usize::from(pod.state == PodState::Ready)] |= pod.state.is_active();
         }
-        (self.outdated, self.needs_review) = (old.len() as u32, !old.is_empty());
-        old
+        self.nodes.covered.set(node, is_covered);
+        self.nodes.outdated.set(node, is_outdated);
+        for (sets, has) in [(&mut self.nodes.old, old), (&mut self.nodes.new, new)] {
+            sets.iter_mut().zip(has).for_each(|(set, has)| set.set(node, has));
+        }
     }
 
-    /// The outdated Pods to delete now. With a surge, it also adds the nodes that get their new Pod first.
-    fn plan_update(&self, world: &World, old: &[(PodId, NodeId)], nodes: &mut Vec<NodeId>) -> Vec<PodId> {
-        if old.is_empty() {
+    fn is_outdated(&self, pod: &Pod) -> bool {
+        self.spec.update_strategy.kind != "OnDelete"
+            && pod.detail.as_ref().is_some_and(|detail| detail.revision != self.spec.template.hash)
+    }
+
+    /// The nodes whose outdated Pod goes now. With a surge, it also adds to `nodes` those that get their new Pod first.
+    fn plan_update(&self, world: &World, nodes: &mut Vec<NodeId>) -> Vec<NodeId> {
+        let Nodes { outdated, old: [unready, ready], new: [starting, started], .. } = &*self.nodes;
+        if outdated.is_empty() {
             return Vec::new();
         }
         let (rolling, wanted) = (&self.spec.update_strategy.rolling_update, self.wanted.len() as u32);
-        let (pods, tally) = (&world.cluster.pods, world.cluster.owners[self.maker.owner].tally);
-        let (ready, unready): (Vec<_>, Vec<_>) = old
-            .iter()
-            .filter(|(pod, _)| pods[*pod].state.is_active())
-            .partition(|(pod, _)| pods[*pod].state == PodState::Ready);
-        let mut doomed: Vec<PodId> = unready.iter().map(|&(pod, _)| pod).collect();
         let surge = rolling.max_surge.map_or(0, |surge| surge.rounded_up(wanted));
         if surge == 0 {
             let most = rolling.max_unavailable.unwrap_or(CountOrPercent::Count(1)).rounded_up(wanted).max(1);
-            doomed.extend(
-                ready
-                    .iter()
-                    .take(most.saturating_sub(wanted.saturating_sub(tally.ready)) as usize)
-                    .map(|&(pod, _)| pod),
-            );
-            return doomed;
+            let unavailable = wanted.saturating_sub(world.cluster.owners[self.maker.owner].tally.ready);
+            return unready.iter().chain(ready.iter().take(most.saturating_sub(unavailable) as usize)).collect();
         }
-        let [mut renewed, mut renewed_and_ready]: [NodeSet; 2] = Default::default();
-        for pod in self.maker.active(world).map(|pod| &pods[pod]) {
-            if let Some(&Detail { target: Some(node), .. }) =
-                pod.detail.as_deref().filter(|detail| detail.revision == self.spec.template.hash)
-            {
-                renewed.set(node, true);
-                renewed_and_ready.set(node, pod.state == PodState::Ready);
-            }
-        }
-        doomed.extend(ready.iter().filter(|&&(_, node)| renewed_and_ready.contains(node)).map(|&(pod, _)| pod));
-        let under_way = ready.iter().filter(|&&(_, node)| renewed.contains(node)).count();
-        nodes.extend(
-            ready
-                .iter()
-                .map(|&(_, node)| node)
-                .filter(|&node| !renewed.contains(node))
-                .take((surge as usize).saturating_sub(under_way)),
-        );
-        doomed
+        let unreplaced = ready.without(started);
+        let untouched = unreplaced.without(starting);
+        nodes.extend(untouched.iter().take((surge as usize).saturating_sub(ready.len() - untouched.len())));
+        unready.iter().chain(ready.without(&unreplaced).iter()).collect()
     }
 }
 

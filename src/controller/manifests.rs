@@ -220,4 +220,12 @@ fn note_unsimulated(world: &mut World, body: &Body) {
                 .into(),
         );
     }
+    if job_spec(body)
+        .is_some_and(|job| job.parallelism > Some(1) && job.template.pod.spec.restart_policy == "OnFailure")
+    {
+        world.notes.insert(
+            "The restarts of a parallel Job's Pods count toward its backoffLimit for each Pod; Kubernetes adds them up."
+                .into(),
+        );
+    }
 }

@@ -12,6 +12,7 @@ mod maker;
 mod manifests;
 mod replica_set;
 mod rollout;
+mod roster;
 mod schedule;
 mod shortfall;
 mod stateful_set;
@@ -44,6 +45,9 @@ use stateful_set::StatefulSet;
 
 /// How long a Pod takes to become ready if the scenario does not say.
 const USUAL_STARTUP: Time = Time::from_seconds(10);
+
+const EARLY_READINESS: &str =
+    "Disruption budgets count a Pod as ready only after its `minReadySeconds`; Kubernetes' count it at once.";
 
 /// Who a controller is, and how its Pods behave.
 #[derive(Clone, Debug)]
@@ -287,6 +291,9 @@ impl Controllers {
             self.with(id, |controllers, Controller { identity, kind, shortfall, .. }| {
                 controllers.shortfalls.add(world, identity, shortfall);
                 kind.for_each_maker(|maker| maker.count_open_waits(world));
+                if kind.spec().is_some_and(|spec| spec.min_ready_seconds > 0) && !world.scheduler.budgets.is_empty() {
+                    world.notes.insert(EARLY_READINESS.into());
+                }
                 if let Kind::Deployment(deployment) = kind {
                     deployment.abandon_rollout(world, identity);
                 }

@@ -46,7 +46,9 @@ pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     let place = |pod: &Pod| pod.node.map_or(0, |node| node.index() + 1);
     let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
-    let mut ranked: SmallVec<[(u64, PodId); 32]> = maker.active(world).rev().map(|pod| (0, pod)).collect();
+    world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
+    let mut ranked = SmallVec::<[(u64, PodId); 32]>::new();
+    maker.active(world).rev().for_each(|pod| ranked.push((0, pod)));
     if (count as usize) < ranked.len() {
         ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] += 1);
         for (age, (rank, pod)) in ranked.iter_mut().enumerate() {

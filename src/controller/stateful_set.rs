@@ -7,9 +7,10 @@ use std::sync::Arc;
 use smol_str::format_smolstr;
 
 use super::maker::{Maker, Order};
+use super::roster::{self, Roster};
 use super::{Identity, Standing};
 use crate::Name;
-use crate::cluster::{ClaimId, Detail, PodId, PodState, TemplateId};
+use crate::cluster::{ClaimId, Detail, Pod, PodState, TemplateId};
 use crate::manifest::{ClaimReference, PodTemplate, ReplicatedSpec, Volume};
 use crate::metrics::Asked;
 use crate::world::{Backoff, ClaimKindId, World};
@@ -26,6 +27,13 @@ pub(super) struct StatefulSet {
     ordinals: BTreeSet<u32>,
     /// The claims that have been refused and are still wanted, and whether each is in the statistics.
     refused: BTreeMap<Name, bool>,
+    roster: Roster,
+    /// The wanted ordinals as of the last look, and of those the ones with no Pod and the ones with no ready Pod.
+    seen: Range<u32>,
+    missing: BTreeSet<u32>,
+    unready: BTreeSet<u32>,
+    /// The ordinals whose Pod is yet to be replaced.
+    outdated: BTreeSet<u32>,
 }
 
 impl StatefulSet {
@@ -39,8 +47,10 @@ impl StatefulSet {
         };
         let claims = spec.volume_claim_templates.iter().map(claim).collect();
         let maker = Maker::new(world, identity, identity.name.clone(), template, None);
-        let (ordinals, refused) = Default::default();
-        Self { maker, spec: Box::new(spec.clone()), settled: (spec.template.hash, template), claims, ordinals, refused }
+        let (roster, settled, spec) =
+            (Roster::new(world, maker.owner), (spec.template.hash, template), Box::new(spec.clone()));
+        let (ordinals, refused, seen, missing, unready, outdated) = Default::default();
+        Self { maker, spec, settled, claims, ordinals, refused, roster, seen, missing, unready, outdated }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
@@ -50,6 +60,7 @@ impl StatefulSet {
         }
         self.maker.set_min_ready(world, identity, spec.min_ready_seconds);
         *self.spec = spec.clone();
+        self.roster.revisit_all();
     }
 
     pub fn delete(self, world: &mut World) {
@@ -61,54 +72,67 @@ impl StatefulSet {
     }
 
     pub fn standing(&self, world: &World) -> Standing<'_> {
-        let outdated = self.maker.active(world).filter(|&pod| self.is_outdated(world, pod)).count() as u32;
-        Standing { outdated, ..self.maker.standing(world, self.range().len() as u32) }
+        Standing { outdated: self.outdated.len() as u32, ..self.maker.standing(world, self.range().len() as u32) }
     }
 
     pub fn sync(&mut self, world: &mut World, stirs: u32) {
         let range = self.range();
         world.templates.all[self.maker.template].desired = range.len() as u32;
-        let all = world.cluster.owners[self.maker.owner].pods();
-        let mut pods: BTreeMap<u32, PodId> = all.map(|pod| (world.cluster.pods[pod].serial, pod)).collect();
-        self.ordinals.extend(pods.keys());
-        world.budget.spend(pods.len() / 2);
-        // A finished Pod is deleted, and then made again.
-        pods.retain(|_, &mut pod| {
-            let is_finished = world.cluster.pods[pod].state.has_ended();
-            if is_finished {
-                world.delete_pod(pod);
-            }
-            !is_finished
-        });
+        self.catch_up(world);
         let is_ordered = self.spec.pod_management_policy != "Parallel";
-        let is_ready = |world: &World, ordinal| {
-            pods.get(&ordinal).is_some_and(|&pod| world.cluster.pods[pod].state == PodState::Ready)
+        let missing: Vec<u32> = match self.unready.first() {
+            Some(first) if is_ordered => self.missing.get(first).into_iter().copied().collect(),
+            _ => self.missing.iter().copied().collect(),
         };
-        let first_unready = range.clone().find(|&ordinal| !is_ready(world, ordinal));
-        let candidates = if is_ordered { first_unready.map_or(0..0, |first| first..first + 1) } else { range.clone() };
-        let missing: Vec<u32> = candidates.filter(|ordinal| !pods.contains_key(ordinal)).collect();
-        if !self.create_missing(world, &missing, stirs) || (is_ordered && first_unready.is_some()) {
+        if !self.create_missing(world, &missing, stirs) || (is_ordered && !self.unready.is_empty()) {
             return;
         }
-        for (&ordinal, &pod) in pods.iter().rev().filter(|(ordinal, _)| !range.contains(ordinal)) {
-            world.delete_pod(pod);
+        for pod in self.roster.within(..range.start).chain(self.roster.within(range.end..)).rev() {
+            roster::delete(world, pod);
             if self.spec.persistent_volume_claim_retention_policy.when_scaled == "Delete" {
-                self.claims_of(world, ordinal).into_iter().for_each(|claim| world.delete_claim(claim));
+                self.claims_of(world, pod.serial).into_iter().for_each(|claim| world.delete_claim(claim));
             }
             if is_ordered {
                 return;
             }
         }
         // An update goes from the top, one Pod at a time, and deletes before it creates.
-        for ordinal in (self.partition().max(range.start)..range.end).rev() {
-            match pods.get(&ordinal) {
-                Some(&pod) if self.is_outdated(world, pod) => return world.delete_pod(pod),
-                _ if !is_ready(world, ordinal) => return,
-                _ => {}
+        let updated = self.partition().clamp(range.start, range.end)..range.end;
+        let [outdated, unready] = [&self.outdated, &self.unready].map(|set| set.range(updated.clone()).next_back());
+        match outdated {
+            Some(&top) if outdated >= unready => {
+                self.roster.at(top).into_iter().for_each(|pod| roster::delete(world, pod))
             }
+            None if unready.is_none() && self.partition() <= range.start => {
+                self.settled = (self.spec.template.hash, self.maker.template);
+            }
+            _ => {}
         }
-        if self.partition() <= range.start {
-            self.settled = (self.spec.template.hash, self.maker.template);
+    }
+
+    /// Looks at the ordinals whose Pods have changed, and those that have become wanted or unwanted.
+    fn catch_up(&mut self, world: &mut World) {
+        let range = self.range();
+        let seen = std::mem::replace(&mut self.seen, range.clone());
+        for (one, other) in [(&seen, &range), (&range, &seen)] {
+            self.roster.revisit((one.start..one.end.min(other.start)).chain(one.start.max(other.end)..one.end));
+        }
+        while let Some(ordinal) = self.roster.next_changed(world) {
+            let pod = self.roster.at(ordinal).last().map(|pod| (pod.id, &world.cluster.pods[pod.id]));
+            let (is_wanted, state) = (range.contains(&ordinal), pod.map(|(_, pod)| pod.state));
+            let is_outdated = pod.is_some_and(|(_, pod)| pod.state.is_active() && self.is_outdated(pod));
+            for (set, belongs) in [
+                (&mut self.missing, is_wanted && state.is_none()),
+                (&mut self.unready, is_wanted && state != Some(PodState::Ready)),
+                (&mut self.outdated, is_outdated),
+            ] {
+                _ = if belongs { set.insert(ordinal) } else { set.remove(&ordinal) };
+            }
+            self.ordinals.extend(pod.map(|_| ordinal));
+            // A finished Pod is deleted, and then made again.
+            if let Some((id, _)) = pod.filter(|(_, pod)| pod.state.has_ended()) {
+                world.delete_pod(id);
+            }
         }
     }
 
@@ -167,8 +191,7 @@ impl StatefulSet {
         self.claims.iter().filter_map(find).collect()
     }
 
-    fn is_outdated(&self, world: &World, pod: PodId) -> bool {
-        let pod = &world.cluster.pods[pod];
+    fn is_outdated(&self, pod: &Pod) -> bool {
         pod.serial >= self.partition()
             && pod.detail.as_ref().is_some_and(|detail| detail.revision != self.spec.template.hash)
     }

@@ -7,8 +7,9 @@ use super::level::{Interval, Level};
 use super::meter::Account;
 use super::places::Region;
 use super::{Asked, Column, FigureKey, Gauge, Measurements, Meter, Metric, Series, Unit};
-use crate::admission::quota::{Ledger, counted_resource, requested_resource};
+use crate::admission::quota::Ledger;
 use crate::cluster::{Cause, Cluster, ResourceId, TeamId};
+use crate::manifest::{counted_resource, requested_resource};
 use crate::storage::Storage;
 use crate::{Name, Time};
 

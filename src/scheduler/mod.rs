@@ -27,6 +27,7 @@ use crate::cluster::{
     Cluster, Interner, NodeId, NodeSet, Nodes, Pod, PodId, PodState, Profile, ProfileId, Table, TeamId, ids,
 };
 use crate::manifest::{Labels, Taint};
+use crate::processor::prefetch;
 use crate::random::Stream;
 use crate::storage::{Needs, Storage};
 use census::Censuses;
@@ -102,6 +103,17 @@ impl Scheduler {
             budgets: Budgets::default(),
             random: Stream::new(0, &["scheduler"]),
         }
+    }
+
+    /// Starts to bring into the processor's cache what it takes to place a profile's Pods.
+    #[inline]
+    pub fn prefetch(&self, profile: ProfileId) {
+        self.groups.presences.get(profile).into_iter().for_each(prefetch);
+        self.routes
+            .get(profile)
+            .and_then(|route| route.as_ref()?.preferences.as_deref())
+            .into_iter()
+            .for_each(prefetch);
     }
 
     /// What a Pod asks of a node, given what its claims need.

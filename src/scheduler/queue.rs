@@ -210,6 +210,7 @@ impl Scheduler {
             let mut turn = Turn { queue, priority, among, frontier: Frontier::default(), cursor: 0, head: None };
             self.survey(&mut turn, cluster);
             if self.advance(&mut turn) {
+                turn.head.into_iter().for_each(|(_, pod)| cluster.pods.prefetch(pod));
                 self.queues.turns.push(turn);
             }
         }

@@ -6,15 +6,20 @@ use crate::cluster::{Request, Room};
 #[inline(always)]
 pub(super) fn exact(room: &Room, request: &Request, packs: bool) -> i16 {
     let resource = |i: usize| {
-        let allocatable = Some(room.allocatable[i]).filter(|&allocatable| allocatable > 0)?;
+        let allocatable = room.allocatable[i];
         let used = allocatable - room.free[i] + request.main[i];
         let padded = (used + room.padding[i] + request.padding[i]).min(allocatable);
         let load = if packs { padded } else { allocatable - padded } * 100 / allocatable;
-        Some((load, used.min(allocatable) as f64 / allocatable as f64))
+        (load, used.min(allocatable) as f64 / allocatable as f64)
     };
-    let (load, deviation) = match (resource(0), resource(1)) {
-        (Some(cpu), Some(memory)) => ((cpu.0 + memory.0) / 2, ((cpu.1 - memory.1) / 2.0).abs()),
-        (one, other) => (one.or(other).map_or(0, |(load, _)| load), 0.0),
+    let (load, deviation) = match room.allocatable.map(|amount| amount > 0) {
+        [true, true] => {
+            let (cpu, memory) = (resource(0), resource(1));
+            ((cpu.0 + memory.0) / 2, ((cpu.1 - memory.1) / 2.0).abs())
+        }
+        [true, false] => (resource(0).0, 0.0),
+        [false, true] => (resource(1).0, 0.0),
+        [false, false] => (0, 0.0),
     };
-    load as i16 + if request.main == [0, 0] { 0 } else { ((1.0 - deviation) * 100.0) as i16 }
+    (load + if request.main == [0, 0] { 0 } else { ((1.0 - deviation) * 100.0) as i64 }) as i16
 }

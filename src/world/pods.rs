@@ -129,9 +129,10 @@ impl World {
         let ready = &mut self.cluster.profiles[pod.profile].ready;
         *ready = *ready + u32::from(state == PodState::Ready) - u32::from(before == PodState::Ready);
         if pod.managed && !(before.is_waiting() && state.is_waiting()) {
-            let (owner, tally) = (pod.owner, &mut self.cluster.owners[pod.owner].tally);
-            *tally.of(before) -= 1;
-            *tally.of(state) += 1;
+            let (owner, controller) = (pod.owner, &mut self.cluster.owners[pod.owner]);
+            *controller.tally.of(before) -= 1;
+            *controller.tally.of(state) += 1;
+            controller.mention(id, pod);
             self.stir(owner);
             if state == PodState::Ready {
                 self.note_recovery(owner);

@@ -2,9 +2,9 @@
 
 use super::{Ask, Subject, World};
 use crate::Name;
-use crate::admission::quota::{Denial, Ledger, QuotaId, requested_resource};
+use crate::admission::quota::{Denial, Ledger, QuotaId};
 use crate::cluster::{ResourceId, TariffId, TeamId};
-use crate::manifest::QuotaSpec;
+use crate::manifest::{QuotaSpec, requested_resource};
 use crate::metrics::{Asked, Refused};
 use crate::size::Size;
 

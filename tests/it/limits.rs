@@ -22,8 +22,8 @@ pub fn explosions() -> Vec<(String, &'static str)> {
         )
     };
     let claims = format!(
-        "replicas: 1000000, podManagementPolicy: Parallel, volumeClaimTemplates: [{}]",
-        ["a", "b", "c"].map(claim).join(",")
+        "replicas: 100000, podManagementPolicy: Parallel, volumeClaimTemplates: [{}]",
+        ('a'..='z').map(claim).collect::<Vec<_>>().join(",")
     );
     let flood = "workloads: {api: {arrivals: {rate: 1000/s}, duration: 10m";
     vec![
@@ -41,7 +41,6 @@ pub fn explosions() -> Vec<(String, &'static str)> {
             with("Job", "completions: 2000000000", "duration: 10y\nresolution: 1y\ncontrollers: {w: {run_time: 0s}}"),
             OBJECTS,
         ),
-        (with("StatefulSet", "replicas: 1000000", "nodes: null\ncontrollers: {w: {startup: 0s}}"), STEPS),
     ]
 }
 
@@ -71,6 +70,24 @@ fn work_that_is_spread_over_the_run_or_follows_from_arrivals_is_not() {
     run_within_small_limits("workloads: {api: {on_denied: {retry: 250ms}}}").unwrap();
     // 240,000 Pods end within 24 seconds.
     run_within_small_limits("workloads: {api: {arrivals: {every: 100us, end: 24s}, duration: 50us}}").unwrap();
+}
+
+#[test]
+fn rollouts_take_no_more_room_as_they_go_on_and_steps_in_proportion_to_their_pods() {
+    let with = |kind, spec, keys: &str| {
+        let manifest = workload(kind, spec);
+        run_within_small_limits(&format!("teams: {{idle: {{quota: null}}}}\nmanifests: {manifest}\n{keys}")).unwrap();
+    };
+    // Each of 3,600 revisions would count as eight objects.
+    for (kind, spec) in
+        [("Deployment", "replicas: 1"), ("StatefulSet", "replicas: 1"), ("DaemonSet", "minReadySeconds: 0")]
+    {
+        with(kind, spec, "controllers: {w: {startup: 1s, shutdown: 1s}}\ntimeline: [{at: 0, every: 10s, rollout: w}]");
+    }
+    // A look at every Pod for each that changes would be millions of steps.
+    let at_once = "controllers: {w: {startup: 0s, shutdown: 0s}}\ntimeline: [{at: 1h, rollout: w}]";
+    with("StatefulSet", "replicas: 3000", &format!("nodes: null\n{at_once}"));
+    with("DaemonSet", "minReadySeconds: 0", &format!("nodes: {{general: {{count: 3000}}}}\n{at_once}"));
 }
 
 /// The quotas admit at most 9 Pods, and the workloads alone count as more than the 5 of a thread's share.

@@ -76,3 +76,35 @@ fn a_step_that_the_run_does_not_reach_is_named() {
         ]
     );
 }
+
+/// The history holds ten ReplicaSets beside the current one, and a rollout adds one more while it lasts.
+#[test]
+fn old_revisions_count_toward_a_quota_and_going_back_to_one_adds_none() {
+    let service = replicated("Deployment", "s", "replicas: 2", &requesting("cpu: 1"));
+    let run = |most, steps: &str| {
+        let objects = [quota(&format!("count/replicasets.apps: {most}")), service.clone()];
+        let story = Story::of(&scenario(&objects, &format!("duration: 30h, timeline: [{steps}]")));
+        [story.figure("rollouts_finished", ""), story.figure("pods_submitted", "")]
+    };
+    let hourly = "{at: 30m, every: 1h, rollout: s}";
+    assert_eq!((run(12, hourly), run(11, hourly)), ([30.0, 62.0], [10.0, 22.0]));
+
+    let other = service.replace("image: v1", "image: v2");
+    assert_ne!(other, service);
+    let there_and_back = format!(
+        "{{at: 1h, every: 1h, until: 3h, rollout: s}}, {{at: 4h, apply: {other}}}, {{at: 5h, apply: {service}}}"
+    );
+    assert_eq!(run(5, &there_and_back), [5.0, 12.0]);
+}
+
+#[test]
+fn rollouts_from_one_template_to_other_amounts_are_other_revisions() {
+    let service = replicated("Deployment", "s", "replicas: 1", &requesting("cpu: 1"));
+    let other = service.replace("image: v1", "image: v2");
+    let steps = format!(
+        "{{at: 1h, rollout: {{target: s, cpu: 2}}}}, {{at: 2h, apply: {other}}}, {{at: 3h, apply: {service}}},
+         {{at: 4h, rollout: {{target: s, cpu: 7}}}}"
+    );
+    let story = Story::of(&scenario(&[service], &format!("duration: 5h, timeline: [{steps}]")));
+    assert_eq!(story.figure("requested_peak", "cpu"), 1.0 + 7.0);
+}

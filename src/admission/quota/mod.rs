@@ -6,7 +6,6 @@ mod scope;
 mod usage;
 mod verdict;
 
-pub(crate) use crate::manifest::{counted_resource, requested_resource};
 pub(crate) use ledger::{Ledger, LineId, Quota, QuotaId};
 pub(crate) use usage::Usage;
 pub(crate) use verdict::Denial;
