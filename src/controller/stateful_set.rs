@@ -34,6 +34,8 @@ pub(super) struct StatefulSet {
     unready: BTreeSet<u32>,
     /// The ordinals whose Pod is yet to be replaced.
     outdated: BTreeSet<u32>,
+    /// The wanted ordinals whose Pod is uncounted on a lost node, and so can have no successor.
+    stuck: BTreeSet<u32>,
 }
 
 impl StatefulSet {
@@ -49,8 +51,8 @@ impl StatefulSet {
         let maker = Maker::new(world, identity, identity.name.clone(), template, None);
         let (roster, settled, spec) =
             (Roster::new(world, maker.owner), (spec.template.hash, template), Box::new(spec.clone()));
-        let (ordinals, refused, seen, missing, unready, outdated) = Default::default();
-        Self { maker, spec, settled, claims, ordinals, refused, roster, seen, missing, unready, outdated }
+        let (ordinals, refused, seen, missing, unready, outdated, stuck) = Default::default();
+        Self { maker, spec, settled, claims, ordinals, refused, roster, seen, missing, unready, outdated, stuck }
     }
 
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
@@ -67,6 +69,7 @@ impl StatefulSet {
         let is_retained = self.spec.persistent_volume_claim_retention_policy.when_deleted != "Delete";
         let claims: Vec<ClaimId> =
             self.ordinals.iter().filter(|_| !is_retained).flat_map(|&ordinal| self.claims_of(world, ordinal)).collect();
+        world.meter.leave_stuck(self.maker.team, -(self.stuck.len() as i64));
         self.maker.dismiss(world);
         claims.into_iter().for_each(|claim| world.delete_claim(claim));
     }
@@ -117,6 +120,7 @@ impl StatefulSet {
         for (one, other) in [(&seen, &range), (&range, &seen)] {
             self.roster.revisit((one.start..one.end.min(other.start)).chain(one.start.max(other.end)..one.end));
         }
+        let was_stuck = self.stuck.len();
         while let Some(ordinal) = self.roster.next_changed(world) {
             let pod = self.roster.at(ordinal).last().map(|pod| (pod.id, &world.cluster.pods[pod.id]));
             let (is_wanted, state) = (range.contains(&ordinal), pod.map(|(_, pod)| pod.state));
@@ -125,6 +129,7 @@ impl StatefulSet {
                 (&mut self.missing, is_wanted && state.is_none()),
                 (&mut self.unready, is_wanted && state != Some(PodState::Ready)),
                 (&mut self.outdated, is_outdated),
+                (&mut self.stuck, is_wanted && state == Some(PodState::STUCK)),
             ] {
                 _ = if belongs { set.insert(ordinal) } else { set.remove(&ordinal) };
             }
@@ -133,6 +138,9 @@ impl StatefulSet {
             if let Some((id, _)) = pod.filter(|(_, pod)| pod.state.has_ended()) {
                 world.delete_pod(id);
             }
+        }
+        if self.stuck.len() != was_stuck {
+            world.meter.leave_stuck(self.maker.team, self.stuck.len() as i64 - was_stuck as i64);
         }
     }
 

@@ -234,7 +234,8 @@ const ALWAYS_WRITTEN: [Metric; 3] = [Metric::PodsDisplaced, Metric::PodsPreempte
 
 fn served_share(account: &Account) -> Option<f64> {
     let admitted = account.requested.get(ResourceId::PODS).map_or(0.0, Level::hours);
-    let asked = admitted + account.refused.hours() + account.cut_short_by / Time::HOUR.micros() as f64;
+    let cut_short = account.cut_short_by / Time::HOUR.micros() as f64;
+    let asked = admitted + account.refused.hours() + account.stuck.hours() + cut_short;
     (asked > 0.0).then(|| (admitted - account.pending.hours() - account.cut_off.hours()) / asked)
 }
 

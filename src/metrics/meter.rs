@@ -49,6 +49,8 @@ pub(super) struct Account {
     pub refused: Level,
     /// The Pods that should be running, and whose node is lost.
     pub cut_off: Level,
+    /// The replicas that cannot be asked for again until their lost node is back or removed.
+    pub stuck: Level,
     /// How many of its quotas' keys are full, and 1 while any is.
     pub full_keys: i32,
     pub at_quota: Level,
@@ -58,7 +60,7 @@ pub(super) struct Account {
 
 impl Account {
     fn levels(&mut self, now: f64) -> impl Iterator<Item = &mut Level> {
-        let single = [&mut self.pending, &mut self.refused, &mut self.cut_off, &mut self.at_quota];
+        let single = [&mut self.pending, &mut self.refused, &mut self.cut_off, &mut self.stuck, &mut self.at_quota];
         self.requested.all(now).values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
     }
 }
@@ -198,6 +200,13 @@ impl Meter {
     /// Changes the number of a team's Pods that were refused and still want in.
     pub fn hold_back(&mut self, team: TeamId, change: i64) {
         self.teams.entry(team).refused.add(self.now, change as f64);
+    }
+
+    /// Changes the number of a team's replicas that a lost node keeps from being asked for again.
+    pub fn leave_stuck(&mut self, team: TeamId, change: i64) {
+        for account in [self.teams.entry(team), &mut self.cluster] {
+            account.stuck.add(self.now, change as f64);
+        }
     }
 
     /// Counts the time that a Pod would have run, had it not been refused and dropped.

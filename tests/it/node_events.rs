@@ -152,6 +152,14 @@ fn time_on_a_failed_node_is_short_and_unserved() {
 }
 
 #[test]
+fn a_replica_that_is_stuck_on_a_lost_node_is_unserved() {
+    // Deleted 350 s after the failure, at the instant of a recount, and back with its node.
+    let spec = format!("terminationGracePeriodSeconds: 0, {}", requesting("cpu: 1"));
+    let set = replicated("StatefulSet", "x", "replicas: 1", &spec);
+    assert_eq!(on_nodes(&[set], 1, "", "{at: 3250, fail: {for: 4h}}").figure("served_share", ""), 0.6);
+}
+
+#[test]
 fn a_bare_pod_that_is_evicted_is_unserved_for_the_rest_of_its_life() {
     let bare = pod("a", &format!("terminationGracePeriodSeconds: 0, {}", requesting("cpu: 1")));
     let story = on_nodes(&[bare], 1, "", "{at: 4h, drain: {}}");
