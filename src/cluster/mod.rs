@@ -10,6 +10,7 @@ mod pods;
 mod table;
 
 use rustc_hash::FxHashMap;
+use smol_str::format_smolstr;
 
 pub(crate) use backlog::{Backlog, coarse};
 pub(crate) use ids::*;
@@ -127,6 +128,10 @@ impl Cluster {
     pub fn pod_name(&self, pod: PodId) -> Name {
         let pod = &self.pods[pod];
         let own = pod.detail.as_ref().and_then(|detail| detail.name.clone());
-        own.unwrap_or_else(|| self.owners[pod.owner].name_of(pod.serial))
+        own.unwrap_or_else(|| {
+            let name = self.owners[pod.owner].name_of(pod.serial);
+            // A DaemonSet numbers its Pods by node, and during a surge has two on one.
+            if pod.is_daemon() { format_smolstr!("{name}-{}", pod.ticket) } else { name }
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::maker::{Maker, Order};
 use super::roster::{self, Roster};
 use super::{Identity, Standing};
-use crate::cluster::{Detail, Id, NodeId, NodeSet, NodeState, Pod, PodState, TemplateId};
+use crate::cluster::{Detail, Id, Mention, NodeId, NodeSet, NodeState, Pod, PodState, TemplateId};
 use crate::manifest::{CountOrPercent, PodTemplate, ReplicatedSpec, Toleration};
 use crate::world::{Backoff, World};
 
@@ -88,9 +88,11 @@ impl DaemonSet {
             self.look_at(world, NodeId::from_index(seat as usize));
         }
         let mut nodes: Vec<NodeId> = self.wanted.without(&self.nodes.covered).iter().collect();
-        let doomed = self.plan_update(world, &mut nodes);
-        let doomed = doomed.iter().flat_map(|node| self.roster.at(node.index() as u32));
-        let doomed: Vec<_> = doomed.filter(|pod| self.is_outdated(&world.cluster.pods[pod.id])).collect();
+        let replaced = self.plan_update(world, &mut nodes);
+        // A node can have two outdated Pods, if a rollout has overtaken a surge. The ready one waits for its successor.
+        let unready = self.nodes.old[0].iter().flat_map(|node| self.outdated_on(world, node, false));
+        let ready = replaced.into_iter().flat_map(|node| self.outdated_on(world, node, true));
+        let doomed: Vec<_> = unready.chain(ready).collect();
         let order = |made: u32| {
             let node = nodes[made as usize];
             let detail = Detail { target: Some(node), revision: self.spec.template.hash, ..Detail::default() };
@@ -130,9 +132,16 @@ impl DaemonSet {
             && pod.detail.as_ref().is_some_and(|detail| detail.revision != self.spec.template.hash)
     }
 
-    /// The nodes whose outdated Pod goes now. With a surge, it also adds to `nodes` those that get their new Pod first.
+    fn outdated_on(&self, world: &World, node: NodeId, is_ready: bool) -> impl Iterator<Item = Mention> {
+        self.roster.at(node.index() as u32).into_iter().filter(move |pod| {
+            let pod = &world.cluster.pods[pod.id];
+            self.is_outdated(pod) && (pod.state == PodState::Ready) == is_ready
+        })
+    }
+
+    /// The nodes whose ready, outdated Pod goes now. With a surge, it adds to `nodes` those that get a new Pod first.
     fn plan_update(&self, world: &World, nodes: &mut Vec<NodeId>) -> Vec<NodeId> {
-        let Nodes { outdated, old: [unready, ready], new: [starting, started], .. } = &*self.nodes;
+        let Nodes { outdated, old: [_, ready], new: [starting, started], .. } = &*self.nodes;
         if outdated.is_empty() {
             return Vec::new();
         }
@@ -141,12 +150,12 @@ impl DaemonSet {
         if surge == 0 {
             let most = rolling.max_unavailable.unwrap_or(CountOrPercent::Count(1)).rounded_up(wanted).max(1);
             let unavailable = wanted.saturating_sub(world.cluster.owners[self.maker.owner].tally.ready);
-            return unready.iter().chain(ready.iter().take(most.saturating_sub(unavailable) as usize)).collect();
+            return ready.iter().take(most.saturating_sub(unavailable) as usize).collect();
         }
         let unreplaced = ready.without(started);
         let untouched = unreplaced.without(starting);
         nodes.extend(untouched.iter().take((surge as usize).saturating_sub(ready.len() - untouched.len())));
-        unready.iter().chain(ready.without(&unreplaced).iter()).collect()
+        ready.without(&unreplaced).iter().collect()
     }
 }
 
