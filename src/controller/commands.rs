@@ -71,11 +71,18 @@ impl Controllers {
     /// Replaces a controller's Pods, with these amounts written over those of their first container.
     /// False if it is of a kind that does not roll out.
     pub fn roll_out(&mut self, world: &mut World, id: OwnerId, amounts: &Requirements) -> bool {
+        // Like the stamp of `kubectl rollout restart`, the time makes it new even after a return to an earlier template.
+        let now = world.now().micros() as u64;
+        let next = |spec: &ReplicatedSpec| {
+            let mut next = spec.template.next(amounts);
+            next.hash ^= now;
+            next
+        };
         self.with(id, |_, Controller { identity, kind, .. }| {
             if let Kind::Deployment(deployment) = kind {
-                deployment.retemplate(world, identity, deployment.spec().template.next(amounts));
+                deployment.retemplate(world, identity, next(deployment.spec()));
             } else if let Some(spec) = kind.spec() {
-                let spec = ReplicatedSpec { template: spec.template.next(amounts), ..spec.clone() };
+                let spec = ReplicatedSpec { template: next(spec), ..spec.clone() };
                 kind.respecify(world, identity, &spec);
             }
         });

@@ -82,6 +82,9 @@ impl Deployment {
     pub fn update(&mut self, world: &mut World, identity: &Identity, spec: &ReplicatedSpec) {
         self.retemplate(world, identity, spec.template.clone());
         (*self.spec, self.aim) = (spec.clone(), Aim::of(spec));
+        if let Some(current) = self.current() {
+            self.generations[current].set.maker.set_min_ready(world, identity, spec.min_ready_seconds);
+        }
     }
 
     /// Takes a template. A new one starts a rollout.
@@ -154,8 +157,7 @@ impl Deployment {
             .for_each(|generation| world.prefetch(generation.set.maker.owner, generation.set.maker.template));
         match self.generations.iter_mut().rfind(|generation| generation.set.maker.owner == stirred) {
             Some(generation) => generation.set.sync(world, stirs),
-            None if !self.aim.is_paused => self.ensure_current(controllers, world, identity),
-            None => {}
+            None => self.ensure_current(controllers, world, identity),
         }
         // Pods with no grace period are gone before the next step, and their going brings it about.
         let mut is_settled = !self.step(controllers, world, identity);
@@ -163,6 +165,9 @@ impl Deployment {
             is_settled = !self.step(controllers, world, identity);
         }
         for Generation { set, .. } in &self.generations {
+            if set.replicas == 0 && !world.cluster.owners[set.maker.owner].displaced.is_empty() {
+                self.hand_on_displaced(world, set.maker.owner);
+            }
             let owner = &mut world.cluster.owners[set.maker.owner];
             let is_served = owner.tally.active() == set.replicas && set.maker.refusal().is_none();
             owner.is_content = is_settled && is_served && !self.aim.recreates && owner.displaced.is_empty();
@@ -173,6 +178,18 @@ impl Deployment {
         if self.rollout.is_some() || stirred == self.parent.owner {
             self.review(controllers, world, identity);
         }
+    }
+
+    /// The Pods that an emptied ReplicaSet has lost are for the current one to make up for, as far as any are missing.
+    #[cold]
+    fn hand_on_displaced(&self, world: &mut World, from: OwnerId) {
+        let Some(current) = self.current() else { return };
+        let missing = self.aim.replicas.saturating_sub(self.standing(world).pods.ready);
+        let lost = std::mem::take(&mut world.cluster.owners[from].displaced);
+        let heir = &mut world.cluster.owners[self.generations[current].set.maker.owner];
+        heir.displaced.extend(lost);
+        heir.displaced.make_contiguous().sort_by_key(|&(_, since)| since);
+        heir.displaced.truncate(missing as usize);
     }
 
     /// Takes one step toward the spec, and says whether that has changed anything.
@@ -216,7 +233,7 @@ impl Deployment {
             Some(current) => {
                 (self.generations[current].revision, self.parent.refusal) = (self.history.next_revision(), None);
             }
-            None if self.aim.recreates && self.has_old_pods(world, None) && !self.history.has(self.aim.hash) => {}
+            None if !self.may_create(world) && !self.history.has(self.aim.hash) => {}
             None if self.history.has(self.aim.hash) || self.parent.charge_child(world, identity.team) => {
                 let (template, revision) = (self.spec.template.clone(), self.history.next_revision());
                 let generation = match self.history.shelve_idle(world, &template, &mut self.generations) {
@@ -232,6 +249,10 @@ impl Deployment {
             }
             None => {}
         }
+    }
+
+    fn may_create(&self, world: &World) -> bool {
+        !(self.aim.is_paused || (self.aim.recreates && self.has_old_pods(world, None)))
     }
 
     /// A ReplicaSet with no replicas yet.

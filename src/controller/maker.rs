@@ -250,6 +250,7 @@ impl Maker {
     pub fn dismiss(mut self, world: &mut World) {
         self.want(world, 0);
         world.templates.all[self.template].desired = 0;
+        world.cluster.owners[self.owner].displaced.clear();
         let pods: SmallVec<[PodId; 8]> = world.cluster.owners[self.owner].pods().collect();
         pods.into_iter().for_each(|pod| world.delete_pod(pod));
         self.tariff.into_iter().for_each(|tariff| world.book(tariff, &Size::AS_TEMPLATE, -1));

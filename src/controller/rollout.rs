@@ -14,7 +14,9 @@ pub(super) struct Rollout {
     /// The fewest outdated Pods and the most ready new ones so far, and when either last improved.
     best: (u32, u32),
     progressed: Time,
-    longest_pause: Time,
+    longest_lull: Time,
+    /// Whether the Deployment was paused at the last look, which stops the clock of its progress deadline.
+    is_paused: bool,
     /// Whether a Pod was refused or had to wait for a node.
     was_held_up: bool,
     availability: f64,
@@ -28,7 +30,8 @@ impl Rollout {
             began: now,
             best: (u32::MAX, 0),
             progressed: now,
-            longest_pause: Time::ZERO,
+            longest_lull: Time::ZERO,
+            is_paused: false,
             was_held_up: false,
             availability: 1.0,
             lacked: Vec::new(),
@@ -38,8 +41,11 @@ impl Rollout {
     pub fn follow(&mut self, world: &World, standing: &Standing, is_paused: bool) {
         let Standing { wanted, pods, refusal, outdated } = standing;
         let best = (self.best.0.min(*outdated), self.best.1.max(pods.ready.saturating_sub(*outdated)));
+        if std::mem::replace(&mut self.is_paused, is_paused) {
+            self.progressed = world.now();
+        }
         if best != self.best || is_paused {
-            self.longest_pause = self.longest_pause.max(world.now() - self.progressed);
+            self.longest_lull = self.longest_lull.max(world.now() - self.progressed);
             (self.best, self.progressed) = (best, world.now());
         }
         self.was_held_up |= refusal.is_some() || pods.waiting > 0;
@@ -61,13 +67,13 @@ impl Rollout {
     }
 
     pub fn finish(self, world: &mut World, identity: &Identity, deadline: Time) {
-        let is_slow = self.was_held_up || self.longest_pause > deadline;
+        let is_slow = self.was_held_up || self.longest_lull > deadline;
         self.report(world, identity, if is_slow { Metric::RolloutsSlow } else { Metric::RolloutsFinished });
     }
 
-    /// Ends a rollout that is not complete. One that was still making progress has no outcome.
+    /// Ends a rollout that is not complete. One that was paused or still making progress has no outcome.
     pub fn abandon(self, world: &mut World, identity: &Identity, deadline: Time) {
-        if world.now() - self.progressed >= deadline {
+        if !self.is_paused && world.now() - self.progressed >= deadline {
             self.report(world, identity, Metric::RolloutsStalled);
         }
     }

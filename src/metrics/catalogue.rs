@@ -111,7 +111,7 @@ metrics! {
     LostWork "pod_hours_lost" Hours: "Time that preempted and displaced Pods had already run.",
     ReplicaHoursShort "replica_hours_short" Hours: "Replicas that controllers wanted and did not have ready, over time. The resource is empty for the total, a cause (`quota`, `capacity`, `node_loss` or `starting`), or WORKLOAD/CAUSE.",
     RolloutsFinished "rollouts_finished" Count: "Rollouts of Deployments that nothing held up. The resource is empty for the total, or the workload.",
-    RolloutsSlow "rollouts_slow" Count: "Rollouts that finished after a refusal, a wait for a node, or a pause longer than their progress deadline.",
+    RolloutsSlow "rollouts_slow" Count: "Rollouts that finished after a refusal, a wait for a node, or no progress for longer than their progress deadline.",
     RolloutsStalled "rollouts_stalled" Count: "Rollouts that were past their progress deadline when the run ended or another replaced them.",
     RolloutDuration "rollout_duration" Seconds: "The mean length of the rollouts, a stalled one counting with its time so far.",
     RolloutAvailability "rollout_availability_min" Fraction: "The least share of the wanted replicas that was ready during a rollout.",

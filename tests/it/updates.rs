@@ -1,6 +1,6 @@
 //! Deployments, StatefulSets and DaemonSets that change over time, with answers worked out by hand.
 
-use crate::objects::{CLAIM_OF_10_GI, Story, replicated, requesting, scenario};
+use crate::objects::{CLAIM_OF_10_GI, Story, quota, replicated, requesting, scenario};
 
 /// Pods of one core start in 20 s and stop in 5 s, on four nodes. The steps follow at 100 s.
 fn story(kind: &str, spec: &str, steps: &[&str]) -> Story {
@@ -107,4 +107,88 @@ fn a_preempted_replica_is_replaced_at_once_and_waits_for_room() {
         (story.times("admitted"), story.times("scheduled")),
         (vec![0.0, 0.0, 100.0, 100.0], vec![0.0, 0.0, 130.0, 630.0])
     );
+}
+
+/// The same Pods on one node, with steps at their own times.
+fn story_on_one_node(manifest: &str, steps: &[String]) -> Story {
+    let keys = format!(
+        "duration: 2h, nodes: {{n: {{count: 1, cpu: 8}}}}, controllers: {{x: {{startup: 20, shutdown: 5}}}}, timeline: [{}]",
+        steps.join(", ")
+    );
+    Story::of(&scenario(&[manifest.into()], &keys))
+}
+
+fn deployment(spec: &str, cpu: u32) -> String {
+    replicated("Deployment", "x", spec, &requesting(&format!("cpu: {cpu}")))
+}
+
+fn apply_at(seconds: u32, manifest: &str) -> String {
+    format!("{{at: {seconds}, apply: [{manifest}]}}")
+}
+
+fn roll_out_at(seconds: u32) -> String {
+    format!("{{at: {seconds}, rollout: x}}")
+}
+
+#[test]
+fn a_paused_deployment_scales_the_old_replica_set_that_it_has_gone_back_to() {
+    // By the third rollout, the first ReplicaSet's template has been reused.
+    let steps = [
+        roll_out_at(100),
+        roll_out_at(200),
+        apply_at(300, &deployment("replicas: 0", 2)),
+        apply_at(400, &deployment("replicas: 3, paused: true", 1)),
+    ];
+    assert_eq!(story_on_one_node(&deployment("replicas: 0", 1), &steps).figure("requested_peak", "cpu"), 3.0);
+}
+
+#[test]
+fn a_pause_makes_a_rollout_neither_slow_nor_stalled() {
+    let paused = |cpu| deployment("replicas: 1, paused: true", cpu);
+    let steps = [apply_at(100, &paused(2)), apply_at(2000, &deployment("replicas: 1", 2)), apply_at(3000, &paused(3))];
+    let story = story_on_one_node(&deployment("replicas: 1", 1), &steps);
+    let outcomes = ["rollouts_finished", "rollouts_slow", "rollouts_stalled"];
+    assert_eq!(outcomes.map(|metric| story.figure(metric, "")), [1.0, 0.0, 0.0]);
+}
+
+#[test]
+fn a_new_min_ready_seconds_holds_for_the_current_replica_set() {
+    let steps = [apply_at(100, &deployment("replicas: 1, minReadySeconds: 340", 1))];
+    let story = story_on_one_node(&deployment("replicas: 0", 1), &steps);
+    assert_eq!(story.figure("replica_hours_short", "starting"), 0.1);
+}
+
+#[test]
+fn a_new_replica_set_makes_up_for_the_pod_that_an_old_one_lost() {
+    let steps = ["{at: 100, drain: {for: 100}}".into(), roll_out_at(150)];
+    let story = story_on_one_node(&deployment("replicas: 1, strategy: {type: Recreate}", 1), &steps);
+    assert_eq!(story.figure("recovery_max", ""), 120.0);
+}
+
+#[test]
+fn a_deleted_stateful_set_waits_for_no_recovery() {
+    let set = replicated("StatefulSet", "x", "replicas: 1", &requesting("cpu: 1"));
+    let steps = ["{at: 100, drain: {}}".into(), format!("{{at: 150, delete: [{set}]}}")];
+    let story = story_on_one_node(&set, &steps);
+    assert_eq!(story.times("displaced"), [100.0]);
+    assert!(story.run.figures.iter().all(|(key, _)| key.metric.name() != "recovery_max"));
+}
+
+#[test]
+fn a_rollout_that_overtakes_a_surge_keeps_the_ready_pod_until_the_newest_is() {
+    let surge = "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}";
+    let set = replicated("DaemonSet", "x", surge, &requesting("cpu: 1"));
+    let story = story_on_one_node(&set, &[roll_out_at(100), roll_out_at(110)]);
+    let names: Vec<_> = story.all("admitted", "Pod").map(|event| &event.name).collect();
+    assert_eq!(story.pods("terminating"), format!("{}@110 {}@130", names[1], names[0]));
+    assert!(names[0] != names[1] && names[1] != names[2], "{names:?}");
+}
+
+#[test]
+fn a_rollout_after_a_return_to_an_earlier_template_needs_a_new_replica_set() {
+    let [first, second] = [1, 2].map(|cpu| deployment("replicas: 1", cpu));
+    let steps = [roll_out_at(100), apply_at(200, &second), apply_at(300, &first), roll_out_at(400)];
+    let story = story_on_one_node(&format!("{}, {first}", quota("count/replicasets.apps: 3")), &steps);
+    assert_eq!(story.times("admitted"), [0.0, 100.0, 200.0, 300.0]);
+    assert_eq!(story.figure("objects_denied", ""), 1.0);
 }
