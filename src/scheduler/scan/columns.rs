@@ -31,6 +31,11 @@ impl Column {
     }
 
     #[inline(always)]
+    pub fn get(&self, node: NodeId) -> i16 {
+        self.0.as_flattened()[node.index() % 64]
+    }
+
+    #[inline(always)]
     pub fn of(&mut self, node: NodeId) -> &mut i16 {
         &mut self.0.as_flattened_mut()[node.index() % 64]
     }

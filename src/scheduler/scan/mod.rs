@@ -5,6 +5,7 @@
 
 mod best;
 mod columns;
+mod estimate;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
 use crate::processor::nth_bit;
 use crate::random::Stream;
 use columns::{Block, Column, Columns, LANES, has_own_rank, rank};
+use estimate::Formula;
 
 /// The sampled nodes of one word of a [`NodeSet`].
 #[derive(Clone, Copy, Debug)]
@@ -73,17 +75,31 @@ impl Scan {
         random: &mut Stream,
     ) -> Option<NodeId> {
         dispatch!(self.simd, simd => {
-            if self.search(simd, allowed, request, nodes, self.wanted) <= 1 {
+            let formula = Formula::new(simd, request, &self.columns, self.packs);
+            let (plain, mut top) = (formula.if_plain().filter(|_| award.is_none()), i16x32::splat(simd, -1));
+            // The common estimate is made on the way, while the processor waits to learn how far the search goes.
+            let found = match plain {
+                Some(plain) => self.search(simd, allowed, request, nodes, self.wanted, #[inline(always)] |columns, word, scores| {
+                    top = top.max(plain.rate(columns, word, None, scores));
+                }),
+                None => self.search(simd, allowed, request, nodes, self.wanted, |_, _, _| {}),
+            };
+            if found <= 1 {
                 return self.sampled().next();
             }
             self.bonus.clear();
-            award.into_iter().for_each(|award| award(self));
-            Some(self.best(simd, request, nodes, random))
+            if plain.is_none() {
+                award.into_iter().for_each(|award| award(self));
+                for (position, (&word, scores)) in self.sample.iter().zip(&mut self.scores).enumerate() {
+                    top = top.max(formula.rate(&self.columns, word, self.bonus.get(position), scores));
+                }
+            }
+            Some(self.best(&formula, top, request, nodes, random))
         })
     }
 
     pub fn all_with_room(&mut self, allowed: &NodeSet, request: &Request, nodes: &Nodes) -> NodeSet {
-        dispatch!(self.simd, simd => self.search(simd, allowed, request, nodes, usize::MAX));
+        dispatch!(self.simd, simd => self.search(simd, allowed, request, nodes, usize::MAX, |_, _, _| {}));
         NodeSet::from_words(self.sample.iter().map(|word| (word.index, word.bits)))
     }
 
@@ -107,6 +123,7 @@ impl Scan {
         request: &Request,
         nodes: &Nodes,
         wanted: usize,
+        visit: impl FnMut(&Columns, Word, &mut Column),
     ) -> usize {
         let [cpu, memory] = request.main;
         let (cpu, memory) = (Need::new(simd, cpu), Need::new(simd, memory));
@@ -115,6 +132,7 @@ impl Scan {
                 simd,
                 allowed,
                 wanted,
+                visit,
                 #[inline(always)]
                 |_, block, _, bits| bits & at_least([(&block.ranks[0], cpu.least), (&block.ranks[1], memory.least)]),
             );
@@ -124,6 +142,7 @@ impl Scan {
             simd,
             allowed,
             wanted,
+            visit,
             #[inline(always)]
             |columns, Block { ranks, .. }, index, mut bits| {
                 bits &= at_least([(&ranks[0], cpu.least), (&ranks[1], memory.least)]);
@@ -142,16 +161,18 @@ impl Scan {
         )
     }
 
-    /// Goes round from the cursor, and samples the allowed nodes of each word that `with_room` keeps.
+    /// Goes round from the cursor, and samples the allowed nodes of each word that `with_room` keeps. Each word is shown
+    /// to `visit` with the place for its scores.
     #[inline(always)]
     fn walk<S: Simd>(
         &mut self,
         simd: S,
         allowed: &NodeSet,
         wanted: usize,
+        mut visit: impl FnMut(&Columns, Word, &mut Column),
         with_room: impl Fn(&Columns, &Block, usize, u64) -> u64,
     ) -> usize {
-        let Self { columns, cursor, sample, .. } = self;
+        let Self { columns, cursor, sample, scores, .. } = self;
         sample.clear();
         let words = columns.blocks.len().min(allowed.words().len());
         let (blocks, allowed) = (&columns.blocks[..words], &allowed.words()[..words]);
@@ -164,11 +185,14 @@ impl Scan {
             let count = bits.count_ones() as usize;
             if count >= left {
                 let last = nth_bit(simd.level(), bits, (left - 1) as u32);
-                sample.push(Word { index, bits: bits & u64::MAX >> (63 - last) });
+                let word = Word { index, bits: bits & u64::MAX >> (63 - last) };
+                visit(columns, word, &mut scores[sample.len()]);
+                sample.push(word);
                 *cursor = index * 64 + last as usize + 1;
                 return wanted;
             }
             if count > 0 {
+                visit(columns, Word { index, bits }, &mut scores[sample.len()]);
                 sample.push(Word { index, bits });
                 left -= count;
             }

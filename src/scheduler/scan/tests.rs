@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::Scan;
+use super::{Formula, Scan};
 use crate::Quantity;
 use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
 use crate::manifest::ResourceList;
@@ -102,8 +102,15 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         };
         let exact = |node: NodeId| bonus(node) + score::exact(&nodes.rooms[node], &request, packs);
         assert_eq!(Some(exact(best)), order.iter().map(|&node| exact(node)).max(), "seed {seed}, step {step}");
-        for (word, scores) in scan.sample.iter().zip(&mut scan.scores).filter(|_| order.len() > 1) {
-            assert!(bits_of(word.index, word.bits).all(|node| *scores.of(node) >= exact(node)), "seed {seed}");
+        let sure = dispatch!(simd, simd => {
+            let formula = Formula::new(simd, &request, &scan.columns, packs);
+            order.iter().map(|&node| formula.is_sure_of(node, &scan.columns)).collect::<Vec<_>>()
+        });
+        let scores = scan.sample.iter().zip(&scan.scores);
+        let scores =
+            scores.flat_map(|(word, scores)| bits_of(word.index, word.bits).map(|node| (node, scores.get(node))));
+        for ((node, score), is_sure) in scores.zip(sure).filter(|_| order.len() > 1) {
+            assert!(score >= exact(node) && (score == exact(node) || !is_sure), "seed {seed}, step {step}");
         }
         nodes.take(best, &request, 1);
         scan.refresh(best, nodes);

@@ -1,0 +1,135 @@
+//! A score in sixteen bits that is never below the exact one, and nearly always equal to it.
+
+use fearless_simd::i16x32;
+use fearless_simd::prelude::*;
+
+use super::columns::{Block, Column, Columns, HUNDRED, POINT};
+use super::{Word, mask};
+use crate::cluster::{Id, NodeId, Request};
+
+/// Past this [`Variant::shift`], an estimate would say too little to be worth making.
+const MOST_SHIFT: u32 = 9;
+
+/// Which parts of the general rule an estimate needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Variant {
+    padded: bool,
+    balanced: bool,
+    packs: bool,
+    /// How many low bits the request loses to fit a lane, if it is larger than the smallest node.
+    shift: u32,
+}
+
+const PLAIN: Variant = Variant { padded: false, balanced: true, packs: false, shift: 0 };
+
+/// The estimate for one request. Its pairs are written out, since the compiler does not unroll a loop around [`taken`].
+#[derive(Clone, Copy)]
+pub(super) struct Formula<S: Simd> {
+    simd: S,
+    needs: [i16; 2],
+    padded_needs: [i16; 2],
+    variant: Variant,
+    /// Whether the request is too large for any estimate.
+    pub is_vague: bool,
+}
+
+impl<S: Simd> Formula<S> {
+    #[inline(always)]
+    pub fn new(simd: S, &Request { main, padding, .. }: &Request, columns: &Columns, packs: bool) -> Self {
+        // Twice the percentage of the reference, since a scale has fifteen bits and a product drops sixteen.
+        let part =
+            |amount: i64, i: usize| ((amount as u128 * 2 * HUNDRED as u128) >> (columns.reference[i] % 64)) as u64;
+        let needs = [part(main[0], 0), part(main[1], 1)];
+        let has_padding = padding[0] | padding[1] != 0;
+        let padded_needs =
+            if has_padding { [part(main[0] + padding[0], 0), part(main[1] + padding[1], 1)] } else { needs };
+        let shift = 64 - ((needs[0] | needs[1] | padded_needs[0] | padded_needs[1]) >> 15).leading_zeros();
+        let variant = Variant {
+            padded: columns.unpadded.is_some() | has_padding,
+            balanced: main[0] | main[1] != 0,
+            packs,
+            shift: shift.min(MOST_SHIFT),
+        };
+        let [needs, padded_needs] = [needs, padded_needs].map(|pair| pair.map(|need| (need >> variant.shift) as i16));
+        Self { simd, needs, padded_needs, variant, is_vague: shift > MOST_SHIFT }
+    }
+
+    /// The same formula, if it is the common one. The constant lets the compiler drop all that it does not need.
+    #[inline(always)]
+    pub fn if_plain(self) -> Option<Self> {
+        (self.variant == PLAIN).then_some(Self { variant: PLAIN, ..self })
+    }
+
+    /// Writes the estimates of a word's nodes, with -1 for those not sampled, and gives the higher of its two halves.
+    #[inline(always)]
+    pub fn rate(&self, columns: &Columns, word: Word, bonus: Option<&Column>, scores: &mut Column) -> i16x32<S> {
+        let (simd, block) = (self.simd, &columns.blocks[word.index]);
+        let unpadded = columns.unpadded.as_ref().filter(|_| self.variant.padded);
+        let unpadded = unpadded.map_or(&block.shares, |unpadded| &unpadded[word.index]);
+        let (mut low, mut high) = (self.score(block, unpadded, 0), self.score(block, unpadded, 1));
+        if let Some(bonus) = bonus {
+            (low, high) = (low + bonus.load(simd, 0), high + bonus.load(simd, 1));
+        }
+        let none = i16x32::splat(simd, -1);
+        let (low, high) = (mask(simd, word.bits, 0).select(low, none), mask(simd, word.bits, 1).select(high, none));
+        scores.store(0, low);
+        scores.store(1, high);
+        low.max(high)
+    }
+
+    /// Whether a node's estimate must be exact, since nothing that it rounds down is within its error of a whole point.
+    #[inline(always)]
+    pub fn is_sure_of(&self, node: NodeId, columns: &Columns) -> bool {
+        let block = &columns.blocks[node.index() / 64];
+        let left = |i: usize| block.shares[i].get(node) - product(self.needs[i], block.scales[i].get(node));
+        let is_clear = |value: i16, bits: u32, error: i16| value & ((1 << bits) - 1) > error;
+        self.variant == PLAIN
+            && is_clear(left(0), POINT, 2)
+                & is_clear(left(1), POINT, 2)
+                & is_clear(self.slack() - (left(0) - left(1)).abs(), POINT + 1, 2 * self.slack())
+    }
+
+    /// The estimates for one half of a block.
+    #[inline(always)]
+    fn score(&self, block: &Block, unpadded: &[Column; 2], half: usize) -> i16x32<S> {
+        let (cpu_left, cpu_load) = self.resource(block, unpadded, half, 0);
+        let (memory_left, memory_load) = self.resource(block, unpadded, half, 1);
+        let load = (cpu_load + memory_load) >> 1;
+        let balance = (2 * HUNDRED + self.slack() - (cpu_left - memory_left).abs()) >> (POINT + 1);
+        if self.variant.balanced { load + balance } else { load }
+    }
+
+    /// The share of a resource that the request would leave, and the points for its load.
+    #[inline(always)]
+    fn resource(&self, block: &Block, unpadded: &[Column; 2], half: usize, i: usize) -> (i16x32<S>, i16x32<S>) {
+        let (simd, Variant { padded, packs, shift, .. }) = (self.simd, self.variant);
+        let scale = block.scales[i].load(simd, half);
+        let left = block.shares[i].load(simd, half) - taken(self.needs[i], scale, shift);
+        let counted = if padded {
+            (unpadded[i].load(simd, half) - taken(self.padded_needs[i], scale, shift)).max(0)
+        } else {
+            left
+        };
+        (left, if packs { HUNDRED + self.slack() - counted } else { counted } >> POINT)
+    }
+
+    /// A share is less than 1 too low, and what is taken off it less than 2 steps.
+    #[inline(always)]
+    fn slack(&self) -> i16 {
+        1 + (2 << self.variant.shift)
+    }
+}
+
+/// The percentage of each node that a need comes to, rounded down.
+#[inline(always)]
+fn taken<S: Simd>(need: i16, scale: i16x32<S>, shift: u32) -> i16x32<S> {
+    // Written lane by lane, since the compiler turns just this into the one instruction that does it.
+    let need = i16x32::splat(scale.simd, need);
+    let high = i16x32::from_fn(scale.simd, |lane| product(need[lane], scale[lane]));
+    if shift == 0 { high } else { high.min((HUNDRED >> shift) + 1) << shift }
+}
+
+#[inline(always)]
+fn product(need: i16, scale: i16) -> i16 {
+    ((i32::from(need) * i32::from(scale)) >> 16) as i16
+}
