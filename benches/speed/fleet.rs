@@ -93,6 +93,15 @@ impl Fleet {
         })))
     }
 
+    /// Thirty days of one StatefulSet or DaemonSet with a Pod for each node, which it replaces one at a time each day.
+    pub fn of_set(kind: &str, nodes: u32) -> Self {
+        Self::new(nodes).with(json!({
+            "duration": "30d", "teams": null, "workloads": null, "manifests": [objects::set(kind, nodes)],
+            "controllers": {"app-*": {"startup": "5s", "shutdown": "5s"}},
+            "timeline": [{"at": "20h", "every": "1d", "rollout": "app-*"}],
+        }))
+    }
+
     pub fn write(&self, bench: &Bench, name: &str) -> Result<()> {
         bench.write(name, [self.scenario.to_string()])
     }

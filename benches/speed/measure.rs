@@ -41,8 +41,12 @@ impl Bench {
 
     /// Writes an input line by line. A child's peak memory starts at its parent's, which must therefore stay small.
     pub fn write(&self, name: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
+        self.write_bytes(name, lines.into_iter().map(|line| (line + "\n").into_bytes()))
+    }
+
+    pub fn write_bytes(&self, name: &str, mut pieces: impl Iterator<Item = Vec<u8>>) -> Result<()> {
         let mut file = BufWriter::new(File::create(self.folder.path().join(name))?);
-        lines.into_iter().try_for_each(|line| writeln!(file, "{line}"))?;
+        pieces.try_for_each(|piece| file.write_all(&piece))?;
         file.flush()
     }
 
@@ -58,6 +62,11 @@ impl Bench {
 
     pub fn floor(&self) -> Result<Cost> {
         self.time(Command::new(std::env::current_exe()?).args(["--floor", "."]), 0)
+    }
+
+    /// Runs a scenario through the library, as a program that uses it would.
+    pub fn library(&self, scenario: &str) -> Result<Cost> {
+        self.time(Command::new(std::env::current_exe()?).args(["--library", scenario]), 0)
     }
 
     /// The medians of runs that take turns, so that all meet the same noise.

@@ -28,6 +28,13 @@ pub fn deployment(index: u32, replicas: u32) -> Value {
     object("apps/v1", "Deployment", name, index, spec)
 }
 
+/// A StatefulSet or a DaemonSet, which ignores its replicas.
+pub fn set(kind: &str, replicas: u32) -> Value {
+    let mut set = deployment(0, replicas);
+    set["kind"] = json!(kind);
+    set
+}
+
 pub fn autoscaler(index: u32) -> Value {
     let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": format!("app-{index}")});
     let spec = json!({"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 30});
@@ -100,4 +107,18 @@ pub fn audit_log(pods: u32) -> impl Iterator<Item = String> {
         });
         event.to_string()
     })
+}
+
+/// A SimKube trace, in pieces so that it is never held whole.
+pub fn simkube(pods: u32) -> impl Iterator<Item = Vec<u8>> {
+    let pack = |value: Value| rmp_serde::to_vec(&value).expect("JSON is MessagePack");
+    let fields = [json!("version"), json!(2), json!("config"), json!({"trackedObjects": {}})];
+    let fields = fields.into_iter().chain([json!("pod_lifecycles"), json!({}), json!("events")]).map(pack);
+    // MessagePack's marks for a map of four, and for a list with its length.
+    let (map, list) = (vec![0x84], [&[0xdd][..], &pods.to_be_bytes()].concat());
+    let events = (0..pods).map(move |now| {
+        let deleted = Vec::from_iter(now.checked_sub(600).map(pod));
+        pack(json!({"ts": 1_800_000_000 + now, "applied_objs": [pod(now)], "deleted_objs": deleted}))
+    });
+    [map].into_iter().chain(fields).chain([list]).chain(events)
 }

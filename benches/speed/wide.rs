@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::fleet::Fleet;
 use crate::measure::{Bench, heading};
-use crate::{objects, replays};
+use crate::{objects, prometheus, replays};
 
 /// A command whose inputs have been written.
 struct Job {
@@ -60,6 +60,10 @@ const CASES: &[Case] = &[
     ("controllers", "200 Deployments, 50 CronJobs", |bench, times| {
         run(bench, Fleet::of_controllers(bench, 200 * times)?, "")
     }),
+    ("StatefulSet, daily rollouts", "500 replicas", |bench, times| {
+        run(bench, Fleet::of_set("StatefulSet", 500 * times), "")
+    }),
+    ("DaemonSet, daily rollouts", "500 nodes", |bench, times| run(bench, Fleet::of_set("DaemonSet", 500 * times), "")),
     ("autoscaling, failures", CLUSTER, |bench, times| run(bench, Fleet::new(500 * times).daily().elastic(), "")),
     ("--events", CLUSTER, |bench, times| run(bench, Fleet::new(500 * times), " --events")),
     ("seeds", "100 seeds", |bench, times| run(bench, Fleet::new(20), &format!(" --seeds {}", 100 * times))),
@@ -98,6 +102,13 @@ const CASES: &[Case] = &[
     ("import, watch", "10,000 Pods", |bench, times| {
         bench.write("watch.json", objects::watch(10_000 * times))?;
         job("import watch.json", 10_000 * times)
+    }),
+    ("import, SimKube", "10,000 Pods", |bench, times| {
+        bench.write_bytes("pods.sktrace", objects::simkube(10_000 * times))?;
+        job("import pods.sktrace", 10_000 * times)
+    }),
+    ("import, Prometheus", "10,000 Pods", |_, times| {
+        job(&format!("import {}", prometheus::serve(10_000 * times)?), 10_000 * times)
     }),
     // Last, since writing it raises this process's peak memory, which children inherit.
     ("report", "200 teams", |bench, times| {

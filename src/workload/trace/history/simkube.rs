@@ -37,8 +37,20 @@ struct Tracked {
 #[derive(Deserialize)]
 struct Event {
     ts: u32,
-    applied_objs: Vec<Value>,
-    deleted_objs: Vec<Value>,
+    applied_objs: Vec<Packed>,
+    deleted_objs: Vec<Packed>,
+}
+
+/// An object as JSON, which takes a tenth of the room of a tree while the rest of the file is read.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct Packed(Box<str>);
+
+impl From<Value> for Packed {
+    fn from(mut object: Value) -> Self {
+        drop_nulls(&mut object);
+        Self(object.to_string().into())
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -69,11 +81,14 @@ pub(crate) fn read(opened: Opened, options: &TraceOptions) -> Result<Trace> {
     let (mut history, mut declared) = (History::new(options, &place), Declared::default());
     history.trace.begins = file.events.first().map(|event| seconds(event.ts));
     for Event { ts, applied_objs, deleted_objs } in std::mem::take(&mut file.events) {
-        for mut object in applied_objs {
-            drop_nulls(&mut object);
+        let unpack = |object: Packed| serde_json::from_str(&object.0).map_err(|error| refuse(error.to_string()));
+        for object in applied_objs {
+            let object = unpack(object)?;
             file.apply(&mut history, &mut declared, &place, &object, seconds(ts)).map_err(|error| error.at(&place))?;
         }
-        deleted_objs.iter().for_each(|object| declared.delete(&mut history, object, seconds(ts)));
+        for object in deleted_objs {
+            declared.delete(&mut history, &unpack(object)?, seconds(ts));
+        }
     }
     history.finish()
 }
