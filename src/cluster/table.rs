@@ -135,6 +135,12 @@ impl<I: Id, T> Slab<I, T> {
         self.slots.get(id).into_iter().for_each(crate::processor::prefetch);
     }
 
+    /// The same for where the next two entries will go.
+    #[inline(always)]
+    pub fn prefetch_vacant(&self) {
+        self.vacant.iter().rev().take(2).for_each(|&id| self.prefetch(id));
+    }
+
     pub fn len(&self) -> usize {
         self.slots.len() - self.vacant.len()
     }

@@ -166,6 +166,7 @@ impl Maker {
         let ask =
             Ask { serial: order.serial.unwrap_or(self.next_serial), life, fails, managed: true, ..self.ask(world) };
         world.budget.spend(2);
+        world.cluster.pods.prefetch_vacant();
         let pod = world.create_pod(template, Size::AS_TEMPLATE, &ask, order.detail)?;
         self.next_serial = self.next_serial.wrapping_add(1);
         if let Some(first) = self.wants.first_mut() {

@@ -156,6 +156,7 @@ impl Controllers {
             return;
         }
         world.budget.spend(2);
+        world.cluster.pods.prefetch_vacant();
         match *self.slots.entry(owner) {
             Slot::Under(parent) => self.sync(world, parent, owner, stirs),
             Slot::Leaving if world.cluster.owners[owner].pods().len() == 0 => {

@@ -4,6 +4,7 @@ mod arrival;
 pub(crate) mod synthetic;
 mod trace;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smol_str::format_smolstr;
@@ -13,6 +14,7 @@ pub use synthetic::{Cycle, Distribution, Law};
 pub(crate) use trace::brief;
 pub use trace::{Metrics, Prometheus, Replay, Replayed, Trace, TraceOptions, WhatIf};
 
+use crate::processor::prefetch;
 use crate::time::Clock;
 use crate::{Name, Place, Time};
 use synthetic::{Synthetic, SyntheticArrivals};
@@ -52,7 +54,7 @@ impl Workload {
         Arrivals(match &self.source {
             Source::Synthetic(synthetic) => {
                 let end = clock.duration + Time::from_micros(clock.includes_end.into());
-                Feed::Synthetic(Box::new(synthetic.arrivals(seed, end)))
+                Feed::Synthetic(Ahead { source: Box::new(synthetic.arrivals(seed, end)), drawn: VecDeque::new() })
             }
             Source::Replay(replay) => Feed::Replay(Box::new(replay.arrivals(seed, clock))),
         })
@@ -87,8 +89,31 @@ impl Workload {
 pub struct Arrivals<'a>(Feed<'a>);
 
 enum Feed<'a> {
-    Synthetic(Box<SyntheticArrivals<'a>>),
+    Synthetic(Ahead<'a>),
     Replay(Box<Replayed<'a>>),
+}
+
+/// Draws a few arrivals at a time. Hundreds of workloads take turns, and each would else fetch its random streams from
+/// memory for every one.
+struct Ahead<'a> {
+    source: Box<SyntheticArrivals<'a>>,
+    drawn: VecDeque<Arrival>,
+}
+
+impl Ahead<'_> {
+    #[inline(always)]
+    fn next(&mut self) -> Option<Arrival> {
+        if self.drawn.is_empty() {
+            self.draw();
+        }
+        self.drawn.get(1).into_iter().for_each(prefetch);
+        self.drawn.pop_front()
+    }
+
+    #[inline(never)]
+    fn draw(&mut self) {
+        self.drawn.extend(self.source.by_ref().take(16));
+    }
 }
 
 impl Iterator for Arrivals<'_> {
@@ -97,7 +122,7 @@ impl Iterator for Arrivals<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
         match &mut self.0 {
-            Feed::Synthetic(arrivals) => SyntheticArrivals::next(arrivals),
+            Feed::Synthetic(arrivals) => arrivals.next(),
             Feed::Replay(arrivals) => Replayed::next(arrivals),
         }
     }
