@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use quotasim::input::Moment;
+use quotasim::input::{Moment, Node};
 use quotasim::scenario::{Override, Scenario};
 use quotasim::study::{Axis, Part};
 use quotasim::time::Rate;
@@ -33,11 +33,13 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 fn set(text: &str) -> Result<()> {
     let place = Place::file(&BASE.inputs()[0]);
     let changes = text.lines().map(|line| Override::parse(line, place.clone())).collect::<Result<Vec<_>>>()?;
-    if changes.is_empty() || !changes.iter().all(|change| stays_inside(change.value())) {
-        return Ok(());
+    for (path, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        if !stays_inside(&Node::parse(value, place.clone())?) {
+            return Ok(());
+        }
+        _ = BASE.expand(path);
     }
-    changes.iter().for_each(|change| _ = BASE.expand(change.path()));
-    simulate(BASE.plan(&changes)?)
+    if changes.is_empty() { Ok(()) } else { simulate(BASE.plan(&changes)?) }
 }
 
 /// A CronJob on this schedule, over a change to summer time.
