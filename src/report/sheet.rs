@@ -12,6 +12,7 @@ use crate::plan::Clock;
 pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const SIGNIFICANT_DIGITS: usize = 9;
 const MOST_DECIMALS: usize = 12;
+const SCALES: [f64; MOST_DECIMALS + 1] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12];
 
 /// Rows being written into memory. Each cell is followed by the delimiter, until the row ends.
 #[derive(Clone)]
@@ -80,12 +81,10 @@ impl Rows {
             _ if value.abs() >= 1e18 => self.whole(value as i128),
             whole if whole as f64 == value => self.whole(whole),
             _ => {
-                let size = value.abs();
-                let (mut decimals, mut scale) = (0, 1.0);
-                while decimals < MOST_DECIMALS && size * scale < 10_u64.pow(SIGNIFICANT_DIGITS as u32 - 1) as f64 {
-                    (decimals, scale) = (decimals + 1, scale * 10.0);
-                }
-                self.decimal((value * scale + 0.5_f64.copysign(value)) as i64, decimals)
+                let least = 10_u64.pow(SIGNIFICANT_DIGITS as u32 - 1) as f64;
+                // Counting, where a search would stop at a place that no processor could guess.
+                let decimals = SCALES[..MOST_DECIMALS].iter().filter(|&scale| value.abs() * scale < least).count();
+                self.decimal((value * SCALES[decimals] + 0.5_f64.copysign(value)) as i64, decimals)
             }
         }
     }

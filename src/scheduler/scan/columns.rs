@@ -60,6 +60,8 @@ pub(super) struct Columns {
     /// The ranks of the other resources, each kept from the first search for it on.
     pub extras: Table<ResourceId, Vec<Column>>,
     followed: Vec<ResourceId>,
+    /// The percentage of each node that one unit of cpu, and of memory, is.
+    units: Table<NodeId, [f64; 2]>,
     /// The exponent of a power of two that no regular node has less than.
     pub reference: [u32; 2],
     /// The nodes that offer little or no cpu or memory, whose scores cannot be estimated.
@@ -69,8 +71,8 @@ pub(super) struct Columns {
 
 impl Default for Columns {
     fn default() -> Self {
-        let (blocks, extras, followed, irregular) = Default::default();
-        Self { blocks, unpadded: None, extras, followed, reference: [62; 2], irregular, has_irregular: false }
+        let (blocks, extras, followed, units, irregular) = Default::default();
+        Self { blocks, unpadded: None, extras, followed, units, reference: [62; 2], irregular, has_irregular: false }
     }
 }
 
@@ -82,6 +84,7 @@ impl Columns {
         self.followed.iter().for_each(|&resource| self.extras[resource].resize_with(words, Column::default));
 
         let allocatable = nodes.rooms[node].allocatable;
+        *self.units.entry(node) = allocatable.map(|amount| f64::from(HUNDRED) / amount.max(1) as f64);
         let is_regular = (0..2).all(|i| allocatable[i] >= LEAST_REGULAR[i]);
         if self.irregular.contains(node) != (!is_regular && nodes[node].state == NodeState::Ready) {
             self.irregular.set(node, !self.irregular.contains(node));
@@ -105,9 +108,9 @@ impl Columns {
     #[inline(always)]
     pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
         let (room, block) = (&nodes.rooms[node], &mut self.blocks[node.index() / 64]);
-        for i in 0..2 {
+        for (i, unit) in self.units[node].into_iter().enumerate() {
             *block.ranks[i].of(node) = if i == 0 && room.slots <= 0 { i16::MIN } else { rank(room.free[i]) };
-            *block.shares[i].of(node) = share(room.free[i], room.allocatable[i]);
+            *block.shares[i].of(node) = share(room.free[i], unit);
         }
         if self.unpadded.is_some() | (room.padding[0] | room.padding[1] != 0) | !self.followed.is_empty() {
             self.refresh_the_rest(node, nodes);
@@ -120,7 +123,7 @@ impl Columns {
         if self.unpadded.is_some() || room.padding != [0, 0] {
             let unpadded = self.unpadded.get_or_insert_with(|| self.blocks.iter().map(|block| block.shares).collect());
             for (i, shares) in unpadded[word].iter_mut().enumerate() {
-                *shares.of(node) = share(room.free[i] - room.padding[i], room.allocatable[i]);
+                *shares.of(node) = share(room.free[i] - room.padding[i], self.units[node][i]);
             }
         }
         for &resource in &self.followed {
@@ -154,7 +157,7 @@ pub(super) fn has_own_rank(amount: i64) -> bool {
 }
 
 #[inline(always)]
-fn share(free: i64, allocatable: i64) -> i16 {
-    // The addition keeps a whole number from coming out just below itself.
-    (free.max(0) as f64 / allocatable as f64 * f64::from(HUNDRED) + 1e-6) as i16
+fn share(free: i64, unit: f64) -> i16 {
+    // The addition leaves twenty bits after the point, and so keeps a whole number from coming out just below itself.
+    ((free.max(0) as f64 * unit + (1_u64 << 32) as f64).to_bits() >> 20) as i16
 }
