@@ -5,6 +5,8 @@ mod outage;
 mod slots;
 mod upgrade;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 pub(crate) use drain::evictable;
 pub(crate) use slots::node_of;
 
@@ -44,8 +46,8 @@ pub(crate) struct Fleet<'a> {
     seed: u64,
     /// Each pool's nodes by their index in it, the absent ones too.
     pools: Table<PoolId, Vec<NodeId>>,
-    /// How many of each pool's first places are known to be taken.
-    taken: Table<PoolId, usize>,
+    /// The indexes of each pool's empty places, by zone. Those that have been filled are dropped when they are met.
+    vacant: Table<PoolId, BTreeMap<Option<Name>, BTreeSet<usize>>>,
     slots: Table<NodeId, Slot>,
     /// Each with its node, and the life of that node that it is meant for.
     tasks: Slab<TaskId, (NodeId, u32, Task)>,
@@ -56,8 +58,8 @@ pub(crate) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn new(plan: &'a Plan, seed: u64, world: &mut World) -> Self {
-        let (pools, taken, slots, tasks, upgrades, lost_zones) = Default::default();
-        let mut fleet = Self { plan, seed, pools, taken, slots, tasks, upgrades, lost_zones };
+        let (pools, vacant, slots, tasks, upgrades, lost_zones) = Default::default();
+        let mut fleet = Self { plan, seed, pools, vacant, slots, tasks, upgrades, lost_zones };
         let can_change =
             |pool: &crate::plan::Pool| pool.autoscaling.is_some() || pool.failures.is_some() || pool.spot.is_some();
         if plan.pools.iter().any(can_change) || !plan.timeline.is_empty() || !plan.policies.is_empty() {

@@ -1,5 +1,7 @@
 //! Each pool's places for nodes. A place keeps its name and zone, and is filled again before a new one is made.
 
+use std::collections::BTreeSet;
+
 use smol_str::format_smolstr;
 
 use super::{Fleet, Task, UpgradeId};
@@ -15,6 +17,8 @@ const MOST_NODES: usize = 200_000;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Slot {
+    /// Its index in its pool, if it is in one of the plan's.
+    pub index: Option<usize>,
     /// Goes up each time that the place is vacated.
     pub life: u32,
     pub is_coming: bool,
@@ -89,8 +93,9 @@ impl<'a> Fleet<'a> {
     }
 
     fn add_slot(&mut self, world: &mut World, pool: PoolId, node: NodeId) {
+        self.slots.entry(node).index = Some(self.pools[pool].len());
         self.pools[pool].push(node);
-        self.slots.entry(node);
+        self.note_if_vacant(world, node);
         self.start_hazards(world, node);
     }
 
@@ -121,19 +126,39 @@ impl<'a> Fleet<'a> {
         !self.slots[node].is_coming && world.cluster.nodes[node].state == NodeState::Absent
     }
 
+    fn note_if_vacant(&mut self, world: &World, id: NodeId) {
+        let node = &world.cluster.nodes[id];
+        if let Some(index) = self.slots[id].index.filter(|_| self.is_vacant(world, id)) {
+            self.vacant.entry(node.pool).entry(node.labels.get(ZONE_LABEL).cloned()).or_default().insert(index);
+        }
+    }
+
+    /// The first of the places that a pool already has which is empty, and in a zone that will do.
+    fn first_vacant(&mut self, world: &World, pool: PoolId, wanted: Option<&Name>) -> Option<NodeId> {
+        let mut zones = std::mem::take(self.vacant.entry(pool));
+        let first_in = |(zone, indexes): (&Option<Name>, &mut BTreeSet<usize>)| {
+            let is_filled = |&index: &usize| {
+                let node = self.pools[pool].get(index).copied();
+                node.is_none_or(|node| {
+                    !self.is_vacant(world, node) || world.cluster.nodes[node].labels.get(ZONE_LABEL) != zone.as_ref()
+                })
+            };
+            while indexes.first().is_some_and(is_filled) {
+                indexes.pop_first();
+            }
+            let will_do =
+                (wanted.is_none() || wanted == zone.as_ref()) && self.lost_until(world, zone.as_ref()).is_none();
+            indexes.first().copied().filter(|_| will_do)
+        };
+        let first = zones.iter_mut().filter_map(first_in).min();
+        self.vacant[pool] = zones;
+        Some(self.pools[pool][first?])
+    }
+
     /// A pool's first empty place, in this zone if one is given, and in none that is lost.
     pub fn vacancy(&mut self, world: &mut World, id: PoolId, zone: Option<&Name>) -> Option<NodeId> {
         let pool = self.plan.pools.get(id.index())?;
-        let suits = |fleet: &Self, world: &World, node: NodeId| {
-            let own = || world.cluster.nodes[node].labels.get(ZONE_LABEL);
-            fleet.is_vacant(world, node)
-                && zone.is_none_or(|zone| own() == Some(zone))
-                && fleet.lost_until(world, own()).is_none()
-        };
-        let mut taken = *self.taken.entry(id);
-        taken += self.pools[id][taken..].iter().take_while(|&&node| !self.is_vacant(world, node)).count();
-        self.taken[id] = taken;
-        let known = self.pools[id][taken..].iter().copied().find(|&node| suits(self, world, node));
+        let known = self.first_vacant(world, id, zone);
         let is_lost = |zone| self.lost_until(world, zone).is_some();
         let all_lost = || !pool.zones.is_empty() && pool.zones.iter().all(|zone| is_lost(Some(zone)));
         if known.is_some() || self.pools[id].len() >= MOST_NODES || is_lost(zone) || all_lost() {
@@ -148,8 +173,8 @@ impl<'a> Fleet<'a> {
             }
             let node = world.put_node(node);
             self.add_slot(world, id, node);
-            if suits(self, world, node) {
-                return Some(node);
+            if let found @ Some(_) = self.first_vacant(world, id, zone) {
+                return found;
             }
         }
         None
@@ -193,14 +218,15 @@ impl<'a> Fleet<'a> {
             world.evict(pod);
         }
         let slot = self.slots.entry(node);
-        let Slot { cut_off, .. } = std::mem::replace(slot, Slot { life: slot.life + 1, ..Slot::default() });
+        let Slot { cut_off, .. } =
+            std::mem::replace(slot, Slot { index: slot.index, life: slot.life + 1, ..Slot::default() });
         for (pod, ticket) in cut_off {
             if world.has_pod(pod, ticket) {
                 world.remove_pod(pod, "deleted");
             }
         }
-        *self.taken.entry(world.cluster.nodes[node].pool) = 0;
         world.remove_node(node);
+        self.note_if_vacant(world, node);
         world.log_node("removed", node);
     }
 

@@ -244,3 +244,13 @@ fn a_budget_can_let_unready_pods_go_and_two_budgets_let_none() {
     assert_eq!(displaced("1s", std::slice::from_ref(&lenient)), [100.0]);
     assert_eq!(displaced("1s", &[lenient.replace("name: b", "name: c"), lenient]), [0.0; 0]);
 }
+
+/// Each place that is made for the zone that is left comes with an empty one in the lost zone, which none should search.
+#[test]
+fn a_large_pool_grows_and_surges_while_a_zone_is_lost() {
+    let steps = "{at: 1, lose_zone: {zone: a, for: 1y}}, {at: 2, add_nodes: {pool: p, count: 5000}},
+        {at: 1h, upgrade: {pool: p, surge: 5001, takes: 1m}}";
+    let pool = "p: {count: 2, cpu: 1, memory: 1Gi, zones: [a, b]}";
+    let story = Story::of(&format!("{{duration: 2h, nodes: {{{pool}}}, teams: {{t: {{}}}}, timeline: [{steps}]}}"));
+    assert_eq!(node_times(&story, "added").len(), 5000 + 5001);
+}
