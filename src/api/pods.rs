@@ -119,12 +119,8 @@ impl ControlPlane {
 
     /// The entry for a Pod that a controller made.
     pub(super) fn unnamed_pod(&self, key: &Key) -> Option<Entry> {
-        let (cluster, (prefix, serial)) = (&self.world.cluster, key.name.rsplit_once('-')?);
-        let serial: u32 = serial.parse().ok()?;
-        let mut siblings =
-            cluster.owners.iter().filter(|(_, owner)| owner.prefix == prefix).flat_map(|(_, owner)| owner.pods());
-        let id = siblings
-            .find(|&pod| cluster.pods[pod].serial == serial && Some(cluster.profile_of(pod).team) == key.team)?;
+        let cluster = &self.world.cluster;
+        let id = cluster.find_generated(key.team?, &key.name)?;
         let PodTemplate { metadata, spec } = PodTemplate::clone(&cluster.profile_of(id).pod);
         let mut object =
             Object::new("v1", "Pod", "", &key.name, Body::Pod(Box::new(Pod { spec, status: PodStatus::default() })));

@@ -134,4 +134,14 @@ impl Cluster {
             if pod.is_daemon() { format_smolstr!("{name}-{}", pod.ticket) } else { name }
         })
     }
+
+    /// The controller's Pod that [`Cluster::pod_name`] gives this name.
+    pub fn find_generated(&self, team: TeamId, name: &str) -> Option<PodId> {
+        let number: u32 = name.rsplit_once('-')?.1.parse().ok()?;
+        let owners = self.owners.iter().filter(|(_, owner)| name.starts_with(owner.prefix.as_str()));
+        owners.flat_map(|(_, owner)| owner.pods()).find(|&id| {
+            let Pod { serial, ticket, .. } = self.pods[id];
+            [serial, ticket].contains(&number) && self.profile_of(id).team == team && self.pod_name(id) == name
+        })
+    }
 }

@@ -99,6 +99,17 @@ fn a_daemon_set_follows_nodes_that_come_and_go() {
 }
 
 #[test]
+fn a_pod_can_be_deleted_by_the_name_that_events_give_it() {
+    for (kind, spec) in
+        [("Deployment", "replicas: 2"), ("StatefulSet", "replicas: 2"), ("DaemonSet", "minReadySeconds: 0")]
+    {
+        let name = story(kind, spec, ROLLOUT).all("terminating", "Pod").next().unwrap().name.clone();
+        let step = format!("delete: {{apiVersion: v1, kind: Pod, metadata: {{name: {name}}}}}");
+        assert_eq!(story(kind, spec, &[&step]).pods("terminating"), format!("{name}@100"), "{kind}");
+    }
+}
+
+#[test]
 fn a_preempted_replica_is_replaced_at_once_and_waits_for_room() {
     let keys = "duration: 1h, nodes: {n: {count: 1, cpu: 2}}, priorities: {high: 9},
         workloads: {urgent: {team: default, arrivals: {at: 100}, pod: {cpu: 1, priority: high}, duration: 500}}";
