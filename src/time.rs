@@ -22,12 +22,14 @@ const UNITS: [(&str, Time); 8] = [
     ("m", Time::MINUTE),
     ("s", Time::SECOND),
     ("ms", Time::MILLISECOND),
-    ("us", Time(1)),
+    ("us", Time::TICK),
 ];
 
 impl Time {
     /// The start of the run, or no time at all.
     pub const ZERO: Self = Self(0);
+    /// A microsecond, the shortest time that there is.
+    pub const TICK: Self = Self(1);
     /// A millisecond.
     pub const MILLISECOND: Self = Self(1000);
     /// A second.
@@ -226,6 +228,11 @@ impl Clock {
     /// The date that cycles and schedules count from: the start, or else midnight UTC on Monday 1 January 2024.
     pub fn anchor(&self) -> Timestamp {
         self.start.unwrap_or(Timestamp::constant(1_704_067_200, 0))
+    }
+
+    /// The last instant at which anything happens.
+    pub fn last_instant(&self) -> Time {
+        if self.includes_end { self.duration } else { self.duration - Time::TICK }
     }
 
     /// The number of intervals in the time series. The last may be short.

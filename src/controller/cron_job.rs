@@ -132,7 +132,7 @@ impl CronJob {
                 .and_then(|schedule| schedule.next(time.after(anchor)))
                 .map_or(Time::NEVER, |next| Time::between(anchor, next))
         };
-        let mut next = self.next.unwrap_or_else(|| after(now - Time::from_micros(1), &self.schedule));
+        let mut next = self.next.unwrap_or_else(|| after(now - Time::TICK, &self.schedule));
         if next <= now {
             self.skip(world, identity);
             (self.due, next) = (Some(next), after(now, &self.schedule));

@@ -116,8 +116,9 @@ impl DaemonSet {
                 world.delete_pod(id);
                 continue;
             }
-            is_outdated |= self.is_outdated(pod);
-            let age = if self.is_outdated(pod) { &mut old } else { &mut new };
+            let is_old = self.is_outdated(pod);
+            is_outdated |= is_old;
+            let age = if is_old { &mut old } else { &mut new };
             age[usize::from(pod.state == PodState::Ready)] |= pod.state.is_active();
         }
         self.nodes.covered.set(node, is_covered);

@@ -63,7 +63,7 @@ impl<'a, 'b> Run<'a, 'b> {
         let clock = &self.plan.clock;
         self.begin()?;
         self.replay()?;
-        self.run_until(if clock.includes_end { clock.duration } else { clock.duration - Time::from_micros(1) })?;
+        self.run_until(clock.last_instant())?;
         let world = &mut self.plane.world;
         world.check_budget()?;
         world.advance(clock.duration);

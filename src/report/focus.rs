@@ -66,10 +66,14 @@ impl<'a> Focus<'a> {
         self.resources.first().copied().unwrap_or(CPU)
     }
 
+    /// The replica-hours short for one cause.
+    pub fn replica_hours_short(&self, cause: &str) -> f64 {
+        self.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0)
+    }
+
     /// The replica-hours short, less those of replicas that were only starting, which are no trouble.
     pub fn replica_hours_lost(&self) -> f64 {
-        let short = |cause| self.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
-        short("quota") + short("capacity") + short("node_loss")
+        ["quota", "capacity", "node_loss"].into_iter().map(|cause| self.replica_hours_short(cause)).sum()
     }
 
     /// The mean of one of the cluster's figures, or zero.

@@ -59,7 +59,7 @@ pub(super) fn read(draft: &Draft, plan: &Plan, files: &Files) -> Result<Vec<Step
 
 /// A note for each step that the run does not reach.
 pub(super) fn unreached(plan: &Plan) -> Vec<String> {
-    let last = plan.clock.duration - Time::from_micros((!plan.clock.includes_end).into());
+    let last = plan.clock.last_instant();
     let note = |step: &Step| {
         let end = if step.from > last { "the run" } else { "its `until`" };
         format!("the timeline's step `{}` never happens: {end} is over before {}", step.name, step.from)

@@ -102,7 +102,9 @@ impl Residents {
 
     #[inline(never)]
     fn unlist(list: &mut Vec<Resident>, id: PodId) {
-        list.iter().position(|resident| resident.pod == id).map(|position| list.remove(position));
+        if let Some(position) = list.iter().position(|resident| resident.pod == id) {
+            list.remove(position);
+        }
     }
 
     pub fn start_listing(&mut self, cluster: &Cluster) {

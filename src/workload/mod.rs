@@ -53,7 +53,7 @@ impl Workload {
     pub fn arrivals(&self, seed: u64, clock: &Clock) -> Arrivals<'_> {
         Arrivals(match &self.source {
             Source::Synthetic(synthetic) => {
-                let end = clock.duration + Time::from_micros(clock.includes_end.into());
+                let end = clock.last_instant() + Time::TICK;
                 Feed::Synthetic(Ahead { source: Box::new(synthetic.arrivals(seed, end)), drawn: VecDeque::new() })
             }
             Source::Replay(replay) => Feed::Replay(Box::new(replay.arrivals(seed, clock))),

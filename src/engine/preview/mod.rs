@@ -51,7 +51,7 @@ impl Preview {
             return request::line(200, &object.api_version, &object.kind, &object.metadata.name, "exists");
         }
         let world = &mut self.plane.world;
-        world.advance(world.now() + Time::from_micros(1));
+        world.advance(world.now() + Time::TICK);
         world.calendar.end = world.now();
         world.renew_budget();
         let outcome = request.perform(&mut self.plane);

@@ -29,10 +29,9 @@ fn naming(focus: &Focus, words: &str, metric: Metric, ending: &str) -> Option<St
 }
 
 fn replicas(focus: &Focus) -> Option<Finding> {
-    let short = |cause| focus.cluster.mean(Metric::ReplicaHoursShort, cause).unwrap_or(0.0);
     let hours = Some(focus.replica_hours_lost()).filter(|&hours| hours > 0.0)?;
     let cause = |cause, words: &str| {
-        let words = format!("{words} ({})", amount(short(cause) / hours, Unit::Fraction));
+        let words = format!("{words} ({})", amount(focus.replica_hours_short(cause) / hours, Unit::Fraction));
         naming(focus, &words, Metric::ReplicaHoursShort, &format!("/{cause}"))
     };
     let finding = Tone::Trouble.says(format!("Workloads ran {} short.", counted(hours, "replica-hour")));

@@ -52,7 +52,7 @@ pub(super) fn shared_bursts(draft: &Draft, clock: &Clock) -> Result<BTreeMap<Nam
 /// A `rate`; or `every` so long, through `at` or else through `start`; or once, `at` an instant.
 fn read_pace(node: &Node, start: Time, clock: &Clock) -> Result<Pace> {
     let at = node.child("at").map(|at| moment(at, clock)).transpose()?;
-    let every = node.get_within("every", Time::from_micros(1)..=LONGEST_RUN)?;
+    let every = node.get_within("every", Time::TICK..=LONGEST_RUN)?;
     match (node.get::<Rate>("rate")?, every, at) {
         (Some(rate), None, None) => Ok(Pace::Poisson { gap: 1e6 / rate.per_second.abs() }),
         (None, Some(interval), at) => Ok(Pace::Every { interval, first: at.unwrap_or(start) }),

@@ -62,7 +62,7 @@ impl Timing {
 
     /// How much of a run of this duration it is active in; above zero.
     pub(super) fn active(&self, duration: Time) -> Time {
-        (self.end.min(duration) - self.start.unwrap_or_default()).max(Time::from_micros(1))
+        (self.end.min(duration) - self.start.unwrap_or_default()).max(Time::TICK)
     }
 
     /// About how many batches arrive in a run of this duration.

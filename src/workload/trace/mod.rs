@@ -21,7 +21,6 @@ use crate::{Error, Name, Result, Time};
 
 /// The time of what was already there when the recording began.
 const ALREADY_THERE: Time = Time::from_micros(-Time::NEVER.micros());
-const TICK: Time = Time::from_micros(1);
 const RUNS: i64 = 1;
 const UNCOUNTED: i64 = 2;
 const WIDE: i64 = 4;
@@ -114,7 +113,7 @@ impl Trace {
         let begins = self.beginning();
         self.requests.iter().filter_map(move |request| {
             let mut arrival = self.arrival(request);
-            if (ALREADY_THERE + TICK..begins).contains(&arrival.time) {
+            if (ALREADY_THERE + Time::TICK..begins).contains(&arrival.time) {
                 arrival.life = match arrival.life {
                     Life::Runs(span) if arrival.time + span > begins => Life::Runs(arrival.time + span - begins),
                     Life::Until(end) if end > begins => Life::Until(end),
@@ -204,7 +203,7 @@ impl Trace {
             let lives = self.requests.iter().map(|request| self.arrival(request).life);
             lives.filter_map(|life| if let Life::Until(end) = life { Some(end) } else { None }).min()
         };
-        let first = self.requests.get(self.index_at(ALREADY_THERE + TICK)).map(|request| request.time);
+        let first = self.requests.get(self.index_at(ALREADY_THERE + Time::TICK)).map(|request| request.time);
         if self.is_dated { self.begins.or(first).or_else(first_end).unwrap_or_default() } else { Time::ZERO }
     }
 

@@ -5,7 +5,7 @@ use crate::Time;
 use crate::processor::prefetch;
 use crate::random::Stream;
 use crate::time::Clock;
-use crate::workload::trace::{ALREADY_THERE, Request, TICK};
+use crate::workload::trace::{ALREADY_THERE, Request};
 use crate::workload::{Arrival, Life};
 
 /// How many requests ahead memory is asked for. So much happens between two that the processor sees no stream.
@@ -15,7 +15,6 @@ impl Replay {
     /// The arrivals inside a run, in time order.
     pub fn arrivals(&self, seed: u64, clock: &Clock) -> Replayed<'_> {
         let origin = self.origin(clock.start);
-        let end = if clock.includes_end { clock.duration + TICK } else { clock.duration };
         Replayed {
             replay: self,
             requests: self.trace.requests[..self.trace.index_at(self.from)].iter(),
@@ -23,7 +22,7 @@ impl Replay {
             recording_begins: self.trace.beginning().min(self.from) - origin,
             opening: self.from - origin,
             earliest: if self.is_cut { (self.from - origin).max(Time::ZERO) } else { Time::ZERO },
-            end: end.min(self.last_arrival(clock.start) + TICK),
+            end: clock.last_instant().min(self.last_arrival(clock.start)) + Time::TICK,
             makes_copies: self.scale != 1.0 || self.laps > 1 || self.is_random(),
             replaced_after: None,
             parts: 0,

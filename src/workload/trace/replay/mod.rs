@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{TICK, Trace};
+use super::Trace;
 use crate::input::Moment;
 use crate::workload::{Blueprint, Life};
 use crate::{Error, Name, Result, Time};
@@ -87,7 +87,7 @@ impl Replay {
         let (blueprints, kept) = choose_teams(&trace, what_if)?;
         let (from, to) = window(&trace, what_if)?;
         let last = trace.requests[..trace.index_at(to)].last().map_or(from, |last| last.time.max(from)) - from;
-        let length = if what_if.to.is_some() { to - from } else { round_up(last + TICK) };
+        let length = if what_if.to.is_some() { to - from } else { round_up(last + Time::TICK) };
         let period = what_if.every.unwrap_or(length);
         if period <= last && what_if.repeat > 1 {
             return Err(Error::new(format!("the recording takes {last}, so it cannot be repeated every {period}"))
@@ -184,7 +184,7 @@ impl Replay {
     /// A recording stops at its last arrival, so a block that it all but fills is whole.
     fn whole_blocks(&self, block: Time) -> u32 {
         let length =
-            if self.to < Time::NEVER { (self.to - self.from).min(round_up(self.last + TICK)) } else { self.last };
+            if self.to < Time::NEVER { (self.to - self.from).min(round_up(self.last + Time::TICK)) } else { self.last };
         let slack = if self.to < Time::NEVER { 0 } else { block.micros() / 20 };
         ((length.micros() + slack) / block.micros()).try_into().unwrap_or(u32::MAX)
     }
@@ -193,7 +193,7 @@ impl Replay {
 /// To whole days, so that a repeat keeps the time of day; a shorter span to whole hours, minutes or seconds.
 fn round_up(span: Time) -> Time {
     let unit = [Time::DAY, Time::HOUR, Time::MINUTE].into_iter().find(|&unit| span * 2 > unit).unwrap_or(Time::SECOND);
-    unit * ((span + unit - TICK).micros() / unit.micros())
+    unit * ((span + unit - Time::TICK).micros() / unit.micros())
 }
 
 fn window(trace: &Trace, what_if: &WhatIf) -> Result<(Time, Time)> {
