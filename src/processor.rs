@@ -15,7 +15,7 @@ mod x86 {
 
     fearless_simd::kernel!(
         #[inline(always)]
-        pub(super) fn deposit(_level: Avx512, value: u64, mask: u64) -> u64 {
+        pub(super) fn deposit(_level: Avx2, value: u64, mask: u64) -> u64 {
             _pdep_u64(value, mask)
         }
     );
@@ -39,9 +39,8 @@ pub(crate) fn prefetch<T>(value: &T) {
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn nth_bit(level: Level, bits: u64, before: u32) -> u32 {
-    // Some processors with only AVX2 have this instruction too, but take hundreds of cycles over it.
     #[cfg(target_arch = "x86_64")]
-    if let Some(level) = level.as_avx512() {
+    if let Some(level) = level.as_avx2() {
         return x86::deposit(level, 1 << before, bits).trailing_zeros();
     }
     [32, 16, 8, 4, 2, 1].into_iter().fold(0, |position, step| {

@@ -33,7 +33,7 @@ impl Tiers {
     pub fn take_sample(&mut self, words: &[Word]) {
         self.sample.clear();
         self.positions.clear();
-        for &Word { index, bits } in words {
+        for &Word { index, bits, .. } in words {
             if self.sample.last().is_none_or(|&(chunk, _)| chunk != index / 8) {
                 self.sample.push((index / 8, [0; 8]));
             }
@@ -142,7 +142,7 @@ impl Tiers {
             scan.award(
                 simd,
                 |position, index| bits[self.positions[position]][index % 8],
-                points(raw, least, most) as i16,
+                points(raw, least, most) as u16,
             );
         }
     }
@@ -176,7 +176,7 @@ mod tests {
             let (sampled, scored) = (some_nodes(words), some_nodes(words));
             let layers: Vec<_> = (0..7).map(|layer| (some_nodes(words - layer % 2), (layer % 3) as f64)).collect();
             // The sample starts in the middle of a word, and comes round to it.
-            let word = |index: usize, part: u64| Word { index, bits: sampled.word(index) & part };
+            let word = |index: usize, part: u64| Word::new(index, sampled.word(index) & part);
             let middle = (words / 2 + 1..words).chain(0..words / 2).map(|index| word(index, u64::MAX));
             let sample: Vec<_> =
                 [word(words / 2, !0xff)].into_iter().chain(middle).chain([word(words / 2, 0xff)]).collect();

@@ -5,12 +5,11 @@
 //! again.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, i16x32};
+use fearless_simd::{dispatch, u8x64};
 
-use super::columns::LANES;
-use super::estimate::Formula;
+use super::estimate::{Formula, LIFT};
 use super::{Scan, Word};
-use crate::cluster::{Id, NodeId, Nodes, Request, bits_of};
+use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, Room, bits_of};
 use crate::processor::nth_bit;
 use crate::random::Stream;
 use crate::scheduler::score;
@@ -20,72 +19,73 @@ impl Scan {
     #[inline(always)]
     pub(super) fn best<S: Simd>(
         &mut self,
-        formula: &Formula<S>,
-        top: i16x32<S>,
+        formula: &Formula,
+        top: u8x64<S>,
         request: &Request,
         nodes: &Nodes,
         random: &mut Stream,
     ) -> NodeId {
         let simd = top.simd;
         let mut top = if formula.is_vague {
-            self.correct(|_, _| u64::MAX, request, nodes)
+            self.correct(|word, _| word.bits, *request, nodes)
         } else if self.columns.has_irregular {
-            self.correct(|scan, position| scan.columns.irregular.word(scan.sample[position].index), request, nodes)
+            self.correct(|word, irregular| word.bits & irregular.word(word.index), *request, nodes)
         } else {
             top.reduce_max()
         };
         loop {
-            let (ties, mut tied) = (&mut self.ties[..self.sample.len()], 0);
-            for (scores, ties) in self.scores.iter().zip(&mut *ties) {
-                let (low, high) = (scores.load(simd, 0).simd_eq(top), scores.load(simd, 1).simd_eq(top));
-                *ties = low.to_bitmask() | high.to_bitmask() << LANES;
-                tied += ties.count_ones();
-            }
-            // Counting the words that come before the chosen node avoids a branch that could not be predicted.
-            let (chosen, mut seen, mut position, mut skipped) = (random.below(tied), 0, 0, 0);
-            for ties in &*ties {
-                seen += ties.count_ones();
-                position += usize::from(seen <= chosen);
-                skipped = if seen <= chosen { seen } else { skipped };
-            }
-            let bit = nth_bit(simd.level(), ties[position], chosen - skipped);
-            let node = NodeId::from_index(self.sample[position].index * 64 + bit as usize);
+            let (position, node) = draw(simd, self.sample.words_mut(), top, random);
             if formula.is_sure_of(node, &self.columns)
-                || self.bonus_of(position, node) + score::exact(&nodes.rooms[node], request, self.packs) == top
+                || self.bonus.adjust_one(lifted(&nodes.rooms[node], request, self.packs), position, node) == top
             {
                 return node;
             }
-            top = self.correct(|scan, position| scan.ties[position], request, nodes);
+            top = self.correct(|word, _| word.ties, *request, nodes);
         }
     }
 
-    /// Gives their exact scores to the sampled nodes that `marked` picks at each position, and returns the highest.
+    /// Gives their exact scores to the nodes that `marked` picks, given each word and the irregular nodes, and returns
+    /// the highest of all.
     #[inline(never)]
-    fn correct(&mut self, marked: impl Fn(&Self, usize) -> u64, request: &Request, nodes: &Nodes) -> i16 {
+    fn correct(&mut self, marked: impl Fn(&Word, &NodeSet) -> u64, request: Request, nodes: &Nodes) -> u8 {
         // Many nodes tie when they are alike, as empty ones are.
         let mut last = None;
-        for position in 0..self.sample.len() {
-            let Word { index, bits } = self.sample[position];
-            for node in bits_of(index, bits & marked(self, position)) {
+        for (position, word) in self.sample.words_mut().iter_mut().enumerate() {
+            for node in bits_of(word.index, marked(word, &self.columns.irregular)) {
                 let room = &nodes.rooms[node];
                 let amounts = (room.free, room.allocatable, room.padding);
                 let known = last.filter(|&(alike, _)| alike == amounts);
-                let (_, exact) =
-                    *last.insert(known.unwrap_or_else(|| (amounts, score::exact(room, request, self.packs))));
-                *self.scores[position].of(node) = self.bonus_of(position, node) + exact;
+                let (_, exact) = *last.insert(known.unwrap_or_else(|| (amounts, lifted(room, &request, self.packs))));
+                word.scores[node.index() % 64] = self.bonus.adjust_one(exact, position, node);
             }
         }
         dispatch!(self.simd, simd => {
-            let mut top = i16x32::splat(simd, -1);
-            for scores in &self.scores[..self.sample.len()] {
-                top = top.max(scores.load(simd, 0)).max(scores.load(simd, 1));
+            let mut top = u8x64::splat(simd, 0);
+            for word in self.sample.words() {
+                top = top.max(word.scores(simd));
             }
             top.reduce_max()
         })
     }
+}
 
-    #[inline(always)]
-    fn bonus_of(&self, position: usize, node: NodeId) -> i16 {
-        self.bonus.get(position).map_or(0, |bonus| bonus.get(node))
+/// One of the nodes that have the score `top`, after the position of its word.
+#[inline(always)]
+fn draw<S: Simd>(simd: S, words: &mut [Word], top: u8, random: &mut Stream) -> (usize, NodeId) {
+    let mut tied = 0;
+    for word in &mut *words {
+        (word.ties, word.ties_before) = (word.scores(simd).simd_eq(top).to_bitmask(), tied);
+        tied += word.ties.count_ones();
     }
+    let chosen = random.below(tied);
+    // Counting the words that come before the chosen node avoids a branch that could not be predicted.
+    let position = words[1..].iter().filter(|word| word.ties_before <= chosen).count();
+    let Word { index, ties, ties_before, .. } = words[position];
+    (position, NodeId::from_index(index * 64 + nth_bit(simd.level(), ties, chosen - ties_before) as usize))
+}
+
+/// A node's exact score, as a [`Word`] holds it.
+#[inline(always)]
+pub(super) fn lifted(room: &Room, request: &Request, packs: bool) -> u16 {
+    (score::exact(room, request, packs) + LIFT) as u16
 }

@@ -1,11 +1,10 @@
 //! The nodes' room in sixteen bits, laid out for vectors.
 
-use fearless_simd::i16x32;
 use fearless_simd::prelude::*;
+use fearless_simd::{i16x32, mask8x64, u8x64, u16x32};
 
 use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, ResourceId, Table};
 
-pub(super) const LANES: usize = 32;
 /// Percentages are held with seven bits after the point.
 pub(super) const POINT: u32 = 7;
 pub(super) const HUNDRED: i16 = 100 << POINT;
@@ -14,10 +13,16 @@ const RANK_BITS: u32 = 10;
 /// Millicores and bytes. A node with less is not allowed to coarsen the estimates of all the others.
 const LEAST_REGULAR: [i64; 2] = [1 << 8, 1 << 28];
 
-/// A number for each of the sixty-four nodes in one word of a [`NodeSet`].
-#[derive(Clone, Copy, Default)]
+/// A number for each of the sixty-four nodes in one word of a [`NodeSet`]: first the even nodes, then the odd ones.
+#[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct Column([[i16; LANES]; 2]);
+pub(super) struct Column([[i16; 32]; 2]);
+
+impl Default for Column {
+    fn default() -> Self {
+        Self([[i16::MIN; 32]; 2])
+    }
+}
 
 impl Column {
     #[inline(always)]
@@ -26,19 +31,22 @@ impl Column {
     }
 
     #[inline(always)]
-    pub fn store<S: Simd>(&mut self, half: usize, lanes: i16x32<S>) {
-        lanes.store_array(&mut self.0[half]);
-    }
-
-    #[inline(always)]
     pub fn get(&self, node: NodeId) -> i16 {
-        self.0.as_flattened()[node.index() % 64]
+        self.0[node.index() % 2][node.index() / 2 % 32]
     }
 
     #[inline(always)]
-    pub fn of(&mut self, node: NodeId) -> &mut i16 {
-        &mut self.0.as_flattened_mut()[node.index() % 64]
+    fn of(&mut self, node: NodeId) -> &mut i16 {
+        &mut self.0[node.index() % 2][node.index() / 2 % 32]
     }
+}
+
+/// The high byte of each number in the two halves of a [`Column`], in the order of the nodes.
+#[inline(always)]
+pub(super) fn high_bytes<S: Simd>(even: i16x32<S>, odd: i16x32<S>) -> u8x64<S> {
+    let (even, odd): (u16x32<S>, u16x32<S>) = (even.bitcast(), odd.bitcast());
+    let (even, odd) = if cfg!(target_endian = "little") { (even >> 8, odd) } else { (even, odd >> 8) };
+    mask8x64::from_bitmask(odd.simd, 0xaaaa_aaaa_aaaa_aaaa).select(odd.bitcast::<u8x64<S>>(), even.bitcast())
 }
 
 /// Sixty-four nodes. Each pair is cpu and memory.
@@ -131,6 +139,12 @@ impl Columns {
         }
     }
 
+    /// The shares of a block's nodes that are free after padding.
+    #[inline(always)]
+    pub fn unpadded_shares(&self, block: usize) -> &[Column; 2] {
+        self.unpadded.as_ref().map_or(&self.blocks[block].shares, |unpadded| &unpadded[block])
+    }
+
     /// Keeps the ranks of a resource from now on.
     pub fn follow(&mut self, resource: ResourceId, nodes: &Nodes) {
         if !self.followed.contains(&resource) {
@@ -142,12 +156,13 @@ impl Columns {
     }
 }
 
-/// An amount's exponent and leading bits. More never ranks lower, and less than nothing ranks as nothing.
+/// An amount's exponent and leading bits. More never ranks lower, and less than nothing ranks as nothing. The ranks
+/// next to nothing's are unused, so that neither a spent resource nor a lack of Pod slots looks like a near miss.
 #[inline(always)]
 pub(super) fn rank(amount: i64) -> i16 {
     let leading = |amount: f64| (amount.to_bits() >> (f64::MANTISSA_DIGITS - 1 - RANK_BITS)) as i32;
-    let lowest = i32::from(i16::MIN) + 1;
-    (leading(amount.clamp(0, 1 << 62) as f64) - leading(1.0) + lowest + 1).max(lowest) as i16
+    let lowest = i32::from(i16::MIN) + 2;
+    (leading(amount.clamp(0, 1 << 62) as f64) - leading(1.0) + lowest + 2).max(lowest) as i16
 }
 
 /// Whether an amount is the least of its rank, so that all of that rank are as much.

@@ -1,12 +1,13 @@
-//! A score in sixteen bits that is never below the exact one, and nearly always equal to it.
+//! A score in one byte that is never below the exact one, and nearly always equal to it.
 
-use fearless_simd::i16x32;
 use fearless_simd::prelude::*;
+use fearless_simd::{i16x32, u8x64};
 
-use super::columns::{Block, Column, Columns, HUNDRED, POINT};
-use super::{Word, mask};
+use super::columns::{Block, Column, Columns, HUNDRED, POINT, high_bytes};
 use crate::cluster::{Id, NodeId, Request};
 
+/// Scores run from 0 to 200, and are held with this added. Zero then stands for a node that cannot win.
+pub(super) const LIFT: i16 = 8;
 /// Past this [`Variant::shift`], an estimate would say too little to be worth making.
 const MOST_SHIFT: u32 = 9;
 
@@ -24,8 +25,7 @@ const PLAIN: Variant = Variant { padded: false, balanced: true, packs: false, sh
 
 /// The estimate for one request. Its pairs are written out, since the compiler does not unroll a loop around [`taken`].
 #[derive(Clone, Copy)]
-pub(super) struct Formula<S: Simd> {
-    simd: S,
+pub(super) struct Formula {
     needs: [i16; 2],
     padded_needs: [i16; 2],
     variant: Variant,
@@ -33,9 +33,9 @@ pub(super) struct Formula<S: Simd> {
     pub is_vague: bool,
 }
 
-impl<S: Simd> Formula<S> {
+impl Formula {
     #[inline(always)]
-    pub fn new(simd: S, &Request { main, padding, .. }: &Request, columns: &Columns, packs: bool) -> Self {
+    pub fn new(&Request { main, padding, .. }: &Request, columns: &Columns, packs: bool) -> Self {
         // Twice the percentage of the reference, since a scale has fifteen bits and a product drops sixteen.
         let part =
             |amount: i64, i: usize| ((amount as u128 * 2 * HUNDRED as u128) >> (columns.reference[i] % 64)) as u64;
@@ -51,30 +51,25 @@ impl<S: Simd> Formula<S> {
             shift: shift.min(MOST_SHIFT),
         };
         let [needs, padded_needs] = [needs, padded_needs].map(|pair| pair.map(|need| (need >> variant.shift) as i16));
-        Self { simd, needs, padded_needs, variant, is_vague: shift > MOST_SHIFT }
+        Self { needs, padded_needs, variant, is_vague: shift > MOST_SHIFT }
     }
 
-    /// The same formula, if it is the common one. The constant lets the compiler drop all that it does not need.
+    /// Whether it is the common one.
     #[inline(always)]
-    pub fn if_plain(self) -> Option<Self> {
-        (self.variant == PLAIN).then_some(Self { variant: PLAIN, ..self })
+    pub fn is_plain(&self) -> bool {
+        self.variant == PLAIN
     }
 
-    /// Writes the estimates of a word's nodes, with -1 for those not sampled, and gives the higher of its two halves.
+    /// The same formula, which [`Formula::is_plain`], with constants for all that that settles.
     #[inline(always)]
-    pub fn rate(&self, columns: &Columns, word: Word, bonus: Option<&Column>, scores: &mut Column) -> i16x32<S> {
-        let (simd, block) = (self.simd, &columns.blocks[word.index]);
-        let unpadded = columns.unpadded.as_ref().filter(|_| self.variant.padded);
-        let unpadded = unpadded.map_or(&block.shares, |unpadded| &unpadded[word.index]);
-        let (mut low, mut high) = (self.score(block, unpadded, 0), self.score(block, unpadded, 1));
-        if let Some(bonus) = bonus {
-            (low, high) = (low + bonus.load(simd, 0), high + bonus.load(simd, 1));
-        }
-        let none = i16x32::splat(simd, -1);
-        let (low, high) = (mask(simd, word.bits, 0).select(low, none), mask(simd, word.bits, 1).select(high, none));
-        scores.store(0, low);
-        scores.store(1, high);
-        low.max(high)
+    pub fn as_plain(self) -> Self {
+        Self { needs: self.needs, padded_needs: self.needs, variant: PLAIN, is_vague: false }
+    }
+
+    /// The estimates for a block's nodes. Those of nodes without room mean nothing.
+    #[inline(always)]
+    pub fn rate<S: Simd>(&self, simd: S, block: &Block, unpadded: &[Column; 2]) -> u8x64<S> {
+        high_bytes(self.score(simd, block, unpadded, 0), self.score(simd, block, unpadded, 1))
     }
 
     /// Whether a node's estimate must be exact, since nothing that it rounds down is within its error of a whole point.
@@ -83,26 +78,34 @@ impl<S: Simd> Formula<S> {
         let block = &columns.blocks[node.index() / 64];
         let left = |i: usize| block.shares[i].get(node) - product(self.needs[i], block.scales[i].get(node));
         let is_clear = |value: i16, bits: u32, error: i16| value & ((1 << bits) - 1) > error;
-        self.variant == PLAIN
+        self.is_plain()
             && is_clear(left(0), POINT, 2)
                 & is_clear(left(1), POINT, 2)
                 & is_clear(self.slack() - (left(0) - left(1)).abs(), POINT + 1, 2 * self.slack())
     }
 
-    /// The estimates for one half of a block.
+    /// The estimates for one half of a block, each in the high byte of its lane.
     #[inline(always)]
-    fn score(&self, block: &Block, unpadded: &[Column; 2], half: usize) -> i16x32<S> {
-        let (cpu_left, cpu_load) = self.resource(block, unpadded, half, 0);
-        let (memory_left, memory_load) = self.resource(block, unpadded, half, 1);
-        let load = (cpu_load + memory_load) >> 1;
-        let balance = (2 * HUNDRED + self.slack() - (cpu_left - memory_left).abs()) >> (POINT + 1);
-        if self.variant.balanced { load + balance } else { load }
+    fn score<S: Simd>(&self, simd: S, block: &Block, unpadded: &[Column; 2], half: usize) -> i16x32<S> {
+        let (cpu_left, cpu_load) = self.resource(simd, block, unpadded, half, 0);
+        let (memory_left, memory_load) = self.resource(simd, block, unpadded, half, 1);
+        // To read a sum with one more bit after the point is to halve it. One share's fraction alone cannot carry.
+        let load = ((cpu_load & (-1 << POINT)) + memory_load) & (-2 << POINT);
+        let balance = 2 * HUNDRED + self.slack() - (cpu_left - memory_left).abs();
+        (if self.variant.balanced { load + balance } else { load }) + (LIFT << (POINT + 1))
     }
 
-    /// The share of a resource that the request would leave, and the points for its load.
+    /// The share of a resource that the request would leave, and the share that counts toward the score for load.
     #[inline(always)]
-    fn resource(&self, block: &Block, unpadded: &[Column; 2], half: usize, i: usize) -> (i16x32<S>, i16x32<S>) {
-        let (simd, Variant { padded, packs, shift, .. }) = (self.simd, self.variant);
+    fn resource<S: Simd>(
+        &self,
+        simd: S,
+        block: &Block,
+        unpadded: &[Column; 2],
+        half: usize,
+        i: usize,
+    ) -> (i16x32<S>, i16x32<S>) {
+        let Variant { padded, packs, shift, .. } = self.variant;
         let scale = block.scales[i].load(simd, half);
         let left = block.shares[i].load(simd, half) - taken(self.needs[i], scale, shift);
         let counted = if padded {
@@ -110,7 +113,7 @@ impl<S: Simd> Formula<S> {
         } else {
             left
         };
-        (left, if packs { HUNDRED + self.slack() - counted } else { counted } >> POINT)
+        (left, if packs { HUNDRED + self.slack() - counted } else { counted })
     }
 
     /// A share is less than 1 too low, and what is taken off it less than 2 steps.

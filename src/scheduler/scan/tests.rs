@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
+use super::best::lifted;
 use super::{Formula, Scan};
 use crate::Quantity;
 use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
@@ -80,16 +81,17 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         nodes.rooms.ids().for_each(|node| allowed.set(node, random.below(10) > 0));
 
         let mut order: Vec<NodeId> = nodes.rooms.ids().collect();
-        order.rotate_left(scan.cursor % nodes.count());
+        order.rotate_left(scan.sample.cursor % nodes.count());
         order.retain(|&node| allowed.contains(node) && nodes.fits(node, &request));
         order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
-        let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { step % 5 * 2 } else { 0 };
+        let points = [0, 2, 8, 120, 700][step as usize % 5];
+        let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { points } else { 0 };
         let mut award = |scan: &mut Scan| {
             let favoured = |_, index| {
                 let nodes = bits_of(index, u64::MAX).filter(|&node| bonus(node) > 0);
                 nodes.map(|node| 1 << (node.index() % 64)).sum()
             };
-            dispatch!(simd, simd => scan.award(simd, favoured, step % 5 * 2));
+            dispatch!(simd, simd => scan.award(simd, favoured, points as u16));
         };
         let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut award), ties);
         assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
@@ -102,15 +104,14 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         };
         let exact = |node: NodeId| bonus(node) + score::exact(&nodes.rooms[node], &request, packs);
         assert_eq!(Some(exact(best)), order.iter().map(|&node| exact(node)).max(), "seed {seed}, step {step}");
-        let sure = dispatch!(simd, simd => {
-            let formula = Formula::new(simd, &request, &scan.columns, packs);
-            order.iter().map(|&node| formula.is_sure_of(node, &scan.columns)).collect::<Vec<_>>()
-        });
-        let scores = scan.sample.iter().zip(&scan.scores);
-        let scores =
-            scores.flat_map(|(word, scores)| bits_of(word.index, word.bits).map(|node| (node, scores.get(node))));
-        for ((node, score), is_sure) in scores.zip(sure).filter(|_| order.len() > 1) {
-            assert!(score >= exact(node) && (score == exact(node) || !is_sure), "seed {seed}, step {step}");
+        let formula = Formula::new(&request, &scan.columns, packs);
+        for (position, word) in scan.words().iter().enumerate().filter(|_| order.len() > 1) {
+            for node in word.nodes() {
+                let estimate = word.scores[node.index() % 64];
+                let exact = scan.bonus.adjust_one(lifted(&nodes.rooms[node], &request, packs), position, node);
+                let is_sure = formula.is_sure_of(node, &scan.columns);
+                assert!(estimate >= exact && (estimate == exact || !is_sure), "seed {seed}, step {step}");
+            }
         }
         nodes.take(best, &request, 1);
         scan.refresh(best, nodes);

@@ -1,0 +1,169 @@
+//! The nodes that the scheduler scores: the next so many that are allowed and have room.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x64, i16x32, mask8x64, u8x64, u16x32};
+
+use super::columns::{Block, Columns, has_own_rank, high_bytes, rank};
+use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
+use crate::processor::nth_bit;
+
+/// The sampled nodes of one word of a [`NodeSet`].
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
+pub(in crate::scheduler) struct Word {
+    /// Zero for a node that is not sampled.
+    pub(super) scores: [u8; 64],
+    pub index: usize,
+    pub bits: u64,
+    /// The nodes that have the highest score, and how many do in the words before.
+    pub(super) ties: u64,
+    pub(super) ties_before: u32,
+}
+
+impl Word {
+    pub fn new(index: usize, bits: u64) -> Self {
+        Self { scores: [0; 64], index, bits, ties: 0, ties_before: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn scores<S: Simd>(&self, simd: S) -> u8x64<S> {
+        u8x64::load_array_ref(simd, &self.scores)
+    }
+
+    /// Keeps the scores of the nodes that are `sampled`, and gives what it then holds.
+    #[inline(always)]
+    pub(super) fn score<S: Simd>(&mut self, scores: u8x64<S>, sampled: mask8x64<S>) -> u8x64<S> {
+        let scores = sampled.select(scores, u8x64::splat(scores.simd, 0));
+        scores.store_array(&mut self.scores);
+        scores
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        bits_of(self.index, self.bits)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Sample {
+    /// Where the next one starts.
+    pub cursor: usize,
+    /// The first `length` are the sample's.
+    words: Vec<Word>,
+    length: usize,
+}
+
+impl Sample {
+    pub fn make_room(&mut self, blocks: usize) {
+        // The word that the cursor is in can be sampled twice.
+        self.words.resize(blocks + 1, Word::new(0, 0));
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[Word] {
+        &self.words[..self.length]
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self) -> &mut [Word] {
+        &mut self.words[..self.length]
+    }
+
+    /// Goes round from the cursor until it has `wanted` nodes, and says how many it found. Each word is shown to `visit`
+    /// with its block, and with its bits as a mask.
+    #[inline(always)]
+    pub fn take<S: Simd>(
+        &mut self,
+        simd: S,
+        (columns, nodes): (&Columns, &Nodes),
+        (allowed, request, wanted): (&NodeSet, &Request, usize),
+        mut visit: impl FnMut(&mut Word, &Block, mask8x64<S>),
+    ) -> usize {
+        let words = columns.blocks.len().min(allowed.words().len());
+        let (blocks, allowed) = (&columns.blocks[..words], &allowed.words()[..words]);
+        let cursor = if self.cursor < 64 * words { self.cursor } else { 0 };
+        let (first, before_cursor, need) = (cursor / 64, !(u64::MAX << (cursor % 64)), Need::new(simd, request));
+        let (mut index, mut part, mut left, mut turns) = (first, !before_cursor, wanted, words);
+        let mut places = self.words.iter_mut();
+        while let Some((block, allowed)) = blocks.get(index).zip(allowed.get(index)) {
+            let (mut mask, doubtful) = need.test(block, columns, index);
+            let roomy = mask.to_bitmask();
+            let mut bits = roomy & allowed & part;
+            if doubtful != 0 {
+                bits |= those_fitting(index, doubtful & allowed & part, *request, nodes);
+            }
+            let count = bits.count_ones() as usize;
+            if count >= left {
+                let last = nth_bit(simd.level(), bits, (left - 1) as u32);
+                (bits, self.cursor) = (bits & u64::MAX >> (63 - last), index * 64 + last as usize + 1);
+            }
+            if let Some(word) = (count > 0).then(|| places.next()).flatten() {
+                // The way from a vector to bits and back is long, and most words need not take it.
+                if bits != roomy {
+                    mask = mask8x64::from_bitmask(simd, bits);
+                }
+                (word.index, word.bits) = (index, bits);
+                visit(word, block, mask);
+            }
+            left = left.saturating_sub(count);
+            if left == 0 || turns == 0 {
+                break;
+            }
+            (index, turns) = (if index + 1 == words { 0 } else { index + 1 }, turns - 1);
+            part = if turns == 0 { before_cursor } else { u64::MAX };
+        }
+        let unused = places.len();
+        self.length = self.words.len() - unused;
+        wanted - left
+    }
+}
+
+/// A request as the highest ranks that do not make sure of room for it.
+struct Need<'a, S: Simd> {
+    main: [i16x32<S>; 2],
+    request: &'a Request<'a>,
+    /// Whether a node of just such a rank may have room all the same.
+    has_doubt: bool,
+}
+
+impl<'a, S: Simd> Need<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, request: &'a Request) -> Self {
+        let [cpu, memory] = request.main;
+        let has_doubt = !(has_own_rank(cpu) & has_own_rank(memory) & request.extras.is_empty());
+        Self { main: [Self::bound(simd, cpu), Self::bound(simd, memory)], request, has_doubt }
+    }
+
+    #[inline(always)]
+    fn bound(simd: S, amount: i64) -> i16x32<S> {
+        i16x32::splat(simd, rank(amount) - i16::from(has_own_rank(amount)))
+    }
+
+    /// The nodes of a block that surely have room, and those that may.
+    #[inline(always)]
+    fn test(&self, block: &Block, columns: &Columns, index: usize) -> (mask8x64<S>, u64) {
+        let (even, odd) = (self.lack(block, columns, index, 0), self.lack(block, columns, index, 1));
+        let sure = high_bytes(even, odd).bitcast::<i8x64<S>>().simd_lt(0);
+        if self.has_doubt && even.bitcast::<u16x32<S>>().min(odd.bitcast::<u16x32<S>>()).simd_eq(0).any_true() {
+            let (even, odd) = (even.simd_eq(0).to_vector(), odd.simd_eq(0).to_vector());
+            return (sure, high_bytes(even, odd).simd_ne(0).to_bitmask());
+        }
+        (sure, 0)
+    }
+
+    /// How many ranks each node in one half of a block is below the bound, in the resource for which that is most.
+    #[inline(always)]
+    fn lack(&self, Block { ranks, .. }: &Block, columns: &Columns, index: usize, half: usize) -> i16x32<S> {
+        let ([cpu, memory], simd) = (self.main, self.main[0].simd);
+        let mut lack =
+            cpu.saturating_sub(ranks[0].load(simd, half)).max(memory.saturating_sub(ranks[1].load(simd, half)));
+        for &(resource, amount) in self.request.extras {
+            lack = lack.max(Self::bound(simd, amount).saturating_sub(columns.extras[resource][index].load(simd, half)));
+        }
+        lack
+    }
+}
+
+#[inline(never)]
+fn those_fitting(index: usize, bits: u64, request: Request, nodes: &Nodes) -> u64 {
+    bits_of(index, bits).fold(0, |kept, node| kept | u64::from(nodes.fits(node, &request)) << (node.index() % 64))
+}
