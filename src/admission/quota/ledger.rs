@@ -6,7 +6,7 @@
 use super::keys::slot_of;
 use super::{Usage, scope};
 use crate::admission::Refusal;
-use crate::cluster::{Interner, Table, TariffId, TeamId, ids};
+use crate::cluster::{Id, Interner, Table, TariffId, TeamId, ids};
 use crate::manifest::{LimitedResource, QuotaSpec, ScopeRequirement};
 use crate::size::Size;
 use crate::{Name, Quantity};
@@ -34,11 +34,13 @@ pub(crate) struct Quota {
 pub(crate) struct Line {
     /// `hard` less what is used; negative once a quota is lowered below its use.
     pub room: i128,
-    /// The least room since [`Ledger::forget_lows`].
-    pub least_room: i128,
+    /// With this much room left, a charge is allowed and nothing to take note of.
+    ample: i128,
+    is_full: bool,
     /// The key is full with less room than this: the last request that it refused, or else anything at all.
     wanted: i128,
-    is_full: bool,
+    /// The least room since [`Ledger::forget_lows`].
+    pub least_room: i128,
     /// The most that it has lacked for one request, until a quota policy takes note.
     pub lacked: i128,
     /// False once the key or its quota is gone.
@@ -144,26 +146,37 @@ impl Ledger {
     /// Charges an object if `sign` is 1, whether or not there is room, and releases it if `sign` is -1.
     #[inline(always)]
     pub fn book(&mut self, tariff: TariffId, size: &Size, sign: i64) {
-        let tariff = &mut self.tariffs[tariff];
+        if self.post(tariff, size, sign) {
+            self.note_rooms(tariff);
+        }
+    }
+
+    /// The sums of [`Ledger::book`] alone. True if a key may be overdrawn, or have anything else to take note of.
+    #[inline(always)]
+    pub(super) fn post(&mut self, tariff: TariffId, size: &Size, sign: i64) -> bool {
+        let (tariff, lines) = (&mut self.tariffs[tariff], self.lines.values_mut().into_slice());
         tariff.live += sign;
         for (sum, amount) in tariff.sizes.iter_mut().zip(size.0) {
             let amount = i128::from(amount as u64);
             *sum += if sign > 0 { amount } else { -amount };
         }
+        let mut is_notable = sign > 0 && tariff.objection.is_some();
         for charge in &tariff.charges {
-            let line = &mut self.lines[charge.line];
+            let line = &mut lines[charge.line.index()];
             if sign > 0 {
                 line.room -= charge.amount(size);
-                if line.room < line.least_room || line.room < line.wanted {
-                    note_room(line, &mut self.turns);
-                }
+                is_notable |= line.room < line.ample;
             } else {
                 line.room += charge.amount(size);
-                if line.is_full {
-                    note_room(line, &mut self.turns);
-                }
+                is_notable |= line.is_full;
             }
         }
+        is_notable
+    }
+
+    #[inline(never)]
+    fn note_rooms(&mut self, tariff: TariffId) {
+        self.tariffs[tariff].charges.iter().for_each(|charge| note_room(&mut self.lines[charge.line], &mut self.turns));
     }
 
     /// Notes that a key had no room for `amount`.
@@ -204,6 +217,7 @@ impl Ledger {
                 let (key, unseen) = (key.clone(), Quantity::ZERO);
                 let line = self.lines.push(Line {
                     room: 0,
+                    ample: i128::MAX,
                     least_room: i128::MAX,
                     wanted: 1,
                     is_full: false,
@@ -249,7 +263,10 @@ impl Ledger {
 
     /// Starts the record of each key's least room anew.
     pub fn forget_lows(&mut self) {
-        self.lines.values_mut().for_each(|line| line.least_room = if line.in_force { line.room } else { i128::MAX });
+        for line in self.lines.values_mut() {
+            line.least_room = i128::MAX;
+            note_room(line, &mut self.turns);
+        }
     }
 
     fn tariffs_under(&self, quota: QuotaId) -> impl Iterator<Item = TariffId> {
@@ -290,7 +307,7 @@ impl Ledger {
 }
 
 /// Takes note of a key that has less room than ever, is newly full, or has room again.
-#[cold]
+#[inline]
 fn note_room(line: &mut Line, turns: &mut Vec<(QuotaId, i32)>) {
     line.least_room = line.least_room.min(line.room);
     if line.is_full != (line.room < line.wanted) {
@@ -300,4 +317,5 @@ fn note_room(line: &mut Line, turns: &mut Vec<(QuotaId, i32)>) {
         }
         turns.push((line.quota, if line.is_full { 1 } else { -1 }));
     }
+    line.ample = line.least_room.max(line.wanted).max(0);
 }

@@ -28,14 +28,14 @@ impl Ledger {
     /// Charges a new object, if every quota allows it.
     #[inline(always)]
     pub fn admit(&mut self, id: TariffId, size: &Size) -> Result<(), Denial> {
-        let tariff = &self.tariffs[id];
-        if tariff.objection.is_some()
-            || tariff.charges.iter().any(|charge| charge.amount(size) > self.lines[charge.line].room)
-        {
-            return self.judge(id, size, None);
-        }
-        self.book(id, size, 1);
-        Ok(())
+        if self.post(id, size, 1) { self.admit_with_care(id, size) } else { Ok(()) }
+    }
+
+    /// Takes back a charge that was made in haste, and judges it first.
+    #[inline(never)]
+    fn admit_with_care(&mut self, id: TariffId, size: &Size) -> Result<(), Denial> {
+        self.post(id, size, -1);
+        self.judge(id, size, None).inspect(|()| self.book(id, size, 1))
     }
 
     /// Judges a new object, or a change to an `old` one, of which only the increase must fit. Charges nothing.
