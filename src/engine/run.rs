@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 
 use super::demand::Demand;
 use super::timeline::{Timeline, apply};
@@ -101,24 +100,26 @@ impl<'a, 'b> Run<'a, 'b> {
     fn replay(&mut self) -> Result<()> {
         let mut feeds: Vec<_> =
             self.plan.workloads.iter().map(|workload| workload.arrivals(self.seed, &self.plan.clock)).collect();
-        let mut heads: Vec<_> = feeds.iter_mut().map(Iterator::next).collect();
         // One number compares without a branch, where a pair would not.
         let turn_of = |order: usize, head: &Arrival| Reverse((head.time.micros() as u128) << 64 | order as u128);
-        let firsts = heads.iter().enumerate().filter_map(|(order, head)| Some(turn_of(order, head.as_ref()?)));
+        let firsts = feeds.iter().enumerate().filter_map(|(order, feed)| Some(turn_of(order, feed.head()?)));
         let mut turns: BinaryHeap<_> = firsts.collect();
-        while let Some(mut turn) = turns.peek_mut() {
-            let order = turn.0 as usize;
-            let head = &mut heads[order];
-            if let Some(arrival) = head {
+        while let Some(Reverse(turn)) = turns.peek().copied() {
+            let (order, is_alone) = (turn as usize, turns.len() == 1);
+            let feed = &mut feeds[order];
+            while let Some(arrival) = feed.head() {
                 self.run_until(arrival.time)?;
                 self.plane.world.advance(arrival.time);
                 self.demand.arrive(&mut self.plane.world, order, arrival);
                 self.conclude()?;
+                feed.advance();
+                if !is_alone {
+                    break;
+                }
             }
-            *head = feeds[order].next();
-            match head {
-                Some(next) => *turn = turn_of(order, next),
-                None => _ = PeekMut::pop(turn),
+            match feed.head() {
+                Some(next) => turns.peek_mut().into_iter().for_each(|mut turn| *turn = turn_of(order, next)),
+                None => _ = turns.pop(),
             }
         }
         Ok(())

@@ -4,7 +4,6 @@ mod arrival;
 pub(crate) mod synthetic;
 mod trace;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use smol_str::format_smolstr;
@@ -51,10 +50,9 @@ impl Workload {
 
     /// The arrivals of one seed that lie inside the run, in order of time.
     pub fn arrivals(&self, seed: u64, clock: &Clock) -> Arrivals<'_> {
-        Arrivals(match &self.source {
+        Arrivals::new(match &self.source {
             Source::Synthetic(synthetic) => {
-                let end = clock.last_instant() + Time::TICK;
-                Feed::Synthetic(Ahead { source: Box::new(synthetic.arrivals(seed, end)), drawn: VecDeque::new() })
+                Feed::Synthetic(Box::new(synthetic.arrivals(seed, clock.last_instant() + Time::TICK)))
             }
             Source::Replay(replay) => Feed::Replay(Box::new(replay.arrivals(seed, clock))),
         })
@@ -86,44 +84,60 @@ impl Workload {
 }
 
 /// A workload's arrivals in one seed.
-pub struct Arrivals<'a>(Feed<'a>);
+///
+/// It draws a few at a time. Hundreds of workloads take turns, and each would else fetch its random streams from memory
+/// for every one.
+pub struct Arrivals<'a> {
+    /// The first `taken` are past. It is empty once the source has no more.
+    drawn: Vec<Arrival>,
+    taken: usize,
+    source: Feed<'a>,
+}
 
 enum Feed<'a> {
-    Synthetic(Ahead<'a>),
+    Synthetic(Box<SyntheticArrivals<'a>>),
     Replay(Box<Replayed<'a>>),
 }
 
-/// Draws a few arrivals at a time. Hundreds of workloads take turns, and each would else fetch its random streams from
-/// memory for every one.
-struct Ahead<'a> {
-    source: Box<SyntheticArrivals<'a>>,
-    drawn: VecDeque<Arrival>,
-}
+impl<'a> Arrivals<'a> {
+    fn new(source: Feed<'a>) -> Self {
+        let mut arrivals = Self { drawn: Vec::new(), taken: 0, source };
+        arrivals.draw();
+        arrivals
+    }
 
-impl Ahead<'_> {
+    /// The next arrival.
     #[inline(always)]
-    fn next(&mut self) -> Option<Arrival> {
-        if self.drawn.is_empty() {
-            self.draw();
+    pub(crate) fn head(&self) -> Option<&Arrival> {
+        self.drawn.get(self.taken)
+    }
+
+    /// Moves past the next arrival.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self) {
+        self.taken += 1;
+        match self.drawn.get(self.taken + 1) {
+            Some(later) => prefetch(later),
+            None if self.taken == self.drawn.len() => self.draw(),
+            None => {}
         }
-        self.drawn.get(1).into_iter().for_each(prefetch);
-        self.drawn.pop_front()
     }
 
     #[inline(never)]
     fn draw(&mut self) {
-        self.drawn.extend(self.source.by_ref().take(16));
+        self.drawn.clear();
+        self.taken = 0;
+        match &mut self.source {
+            Feed::Synthetic(source) => self.drawn.extend(source.by_ref().take(16)),
+            Feed::Replay(source) => source.draw(64, &mut self.drawn),
+        }
     }
 }
 
 impl Iterator for Arrivals<'_> {
     type Item = Arrival;
 
-    #[inline(always)]
     fn next(&mut self) -> Option<Arrival> {
-        match &mut self.0 {
-            Feed::Synthetic(arrivals) => arrivals.next(),
-            Feed::Replay(arrivals) => Replayed::next(arrivals),
-        }
+        self.head().copied().inspect(|_| self.advance())
     }
 }

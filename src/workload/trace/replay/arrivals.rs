@@ -8,8 +8,8 @@ use crate::time::Clock;
 use crate::workload::trace::{ALREADY_THERE, Request};
 use crate::workload::{Arrival, Life};
 
-/// How many requests ahead memory is asked for. So much happens between two that the processor sees no stream.
-const LOOK_AHEAD: usize = 8;
+/// How many requests ahead memory is asked for. So much happens between two draws that the processor sees no stream.
+const LOOK_AHEAD: usize = 64;
 
 impl Replay {
     /// The arrivals inside a run, in time order.
@@ -62,6 +62,18 @@ pub struct Replayed<'a> {
 }
 
 impl Replayed<'_> {
+    /// Fills `drawn` with arrivals until it has `count`, or there are no more.
+    pub fn draw(&mut self, count: usize, drawn: &mut Vec<Arrival>) {
+        if self.makes_copies {
+            return drawn.extend(std::iter::from_fn(|| self.next_copy()).take(count));
+        }
+        while drawn.len() < count
+            && let Some(arrival) = self.next_request()
+        {
+            drawn.push(arrival);
+        }
+    }
+
     #[cold]
     fn begin_part(&mut self) -> Option<()> {
         let Replay { trace, from, to, last, period, laps, block, .. } = self.replay;
@@ -137,14 +149,5 @@ impl Replayed<'_> {
                 }
             }
         }
-    }
-}
-
-impl Iterator for Replayed<'_> {
-    type Item = Arrival;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Arrival> {
-        if self.makes_copies { self.next_copy() } else { self.next_request() }
     }
 }
