@@ -82,7 +82,7 @@ impl Table {
         self.records.visit_while(
             #[inline(always)]
             |record| {
-                let Some(first) = record.cells().find(|cell| !cell.is_empty()) else { return Ok(true) };
+                let Some(first) = record.first_filled() else { return Ok(true) };
                 if record.len() != self.header.width {
                     if record.len() == 1 && (first.starts_with(b"#") || first.starts_with(b"```")) {
                         return Ok(true);

@@ -64,8 +64,16 @@ impl Record<'_> {
 
     #[inline(always)]
     pub(super) fn cell(&self, index: usize) -> &[u8] {
-        let cell = self.cells.get(index).unwrap_or_default();
-        if self.is_plain { cell } else { unwrapped(cell) }
+        match self.cells.get(index) {
+            Some(cell) if self.is_plain => cell,
+            cell => unwrapped(cell),
+        }
+    }
+
+    /// The first cell that is not empty.
+    #[inline(always)]
+    pub(super) fn first_filled(&self) -> Option<&[u8]> {
+        Some(self.cell(0)).filter(|cell| !cell.is_empty()).or_else(|| self.cells().find(|cell| !cell.is_empty()))
     }
 
     #[inline]
@@ -109,8 +117,8 @@ fn is_plain(text: &[u8]) -> bool {
 }
 
 #[inline(never)]
-fn unwrapped(cell: &[u8]) -> &[u8] {
-    match cell.trim_ascii() {
+fn unwrapped(cell: Option<&[u8]>) -> &[u8] {
+    match cell.unwrap_or_default().trim_ascii() {
         [b'"', inside @ .., b'"'] => inside.trim_ascii(),
         bare => bare,
     }
