@@ -23,24 +23,26 @@ impl Asked {
     }
 }
 
-/// What is measured alike for each team and for the cluster.
+/// What is measured alike for each team and for the cluster. What every Pod changes comes first.
 #[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct Account {
     pub requested: Levels,
-    pub pending: Level,
+    /// Requests and first refusals in the current interval.
+    pub flow: [f64; 2],
     /// By [`Asked`], of the requests that are in the statistics.
     pub submitted: [u64; 3],
-    pub denied: [u64; 3],
     pub served: [u64; 3],
+    pub waits: Histogram,
+    pub denied: [u64; 3],
     pub denied_attempts: u64,
     /// The Pods that were evicted and not asked for again, and the microseconds that they had left to run.
     pub cut_short: u64,
     pub cut_short_by: f64,
-    pub waits: Histogram,
     pub claim_waits: Histogram,
-    /// Requests and first refusals in the current interval, and in each earlier one.
-    pub flow: [f64; 2],
+    /// The flow of each earlier interval.
     pub flows: Vec<[f64; 2]>,
+    pub pending: Level,
     /// By [`Cause`].
     pub waiting: Vec<Level>,
     /// The Pods that wait for resources, on the clock of [`Meter::scattered`].
@@ -59,6 +61,15 @@ pub(super) struct Account {
 }
 
 impl Account {
+    #[inline(always)]
+    fn note_wait(&mut self, what: Asked, wait: Time) {
+        match what {
+            Asked::Pod => self.waits.record(wait),
+            Asked::Claim => self.claim_waits.record(wait),
+            Asked::Object => {}
+        }
+    }
+
     fn levels(&mut self, now: f64) -> impl Iterator<Item = &mut Level> {
         let single = [&mut self.pending, &mut self.refused, &mut self.cut_off, &mut self.stuck, &mut self.at_quota];
         self.requested.all(now).values_mut().chain(&mut self.waiting).chain(&mut self.spending).chain(single)
@@ -96,12 +107,18 @@ impl Meter {
     }
 
     /// How many of the Pods that wait for resources, at their mean size, the cluster's free room would hold.
+    #[inline(never)]
     fn pooled_fit(&self, crowd: f64) -> f64 {
-        let wanted =
-            self.unplaced.iter().filter(|&(resource, amounts)| amounts[1] > 0.0 && resource != ResourceId::VOLUMES);
-        let fit = wanted.fold(crowd, |fit, (resource, &[unplaced, wanted])| {
-            fit.min((self.cluster.requested.room(resource) + unplaced) * crowd / wanted)
-        });
+        let mut fit = crowd;
+        let mut bound = |resource: ResourceId, [unplaced, wanted]: [f64; 2]| {
+            let most = (self.cluster.requested.room(resource) + unplaced) * crowd / wanted;
+            fit = if wanted > 0.0 && most < fit { most } else { fit };
+        };
+        for resource in [ResourceId::CPU, ResourceId::MEMORY, ResourceId::PODS] {
+            bound(resource, self.unplaced[resource]);
+        }
+        let others = self.unplaced.iter().skip(3).filter(|&(resource, _)| resource != ResourceId::VOLUMES);
+        others.for_each(|(resource, &amounts)| bound(resource, amounts));
         f64::from(fit as u32)
     }
 
@@ -152,25 +169,27 @@ impl Meter {
     /// Counts a Pod that is placed or a claim that is bound, with its wait.
     #[inline(always)]
     pub fn serve(&mut self, team: TeamId, what: Asked, wait: Time) {
-        self.teams.entry(team).served[what as usize] += 1;
-        self.note_wait(team, what, wait);
+        let account = self.teams.entry(team);
+        account.served[what as usize] += 1;
+        account.note_wait(what, wait);
     }
 
     /// Counts a wait that has not ended in placement.
     #[inline(always)]
     pub fn note_wait(&mut self, team: TeamId, what: Asked, wait: Time) {
-        match what {
-            Asked::Pod => self.teams.entry(team).waits.record(wait),
-            Asked::Claim => self.teams.entry(team).claim_waits.record(wait),
-            Asked::Object => {}
-        }
+        self.teams.entry(team).note_wait(what, wait);
     }
 
     /// Adds an admitted Pod's requests if `sign` is 1, and takes them off if it is -1.
     #[inline(always)]
     pub fn request(&mut self, team: TeamId, request: &Request, sign: i64) {
-        self.teams.entry(team).requested.add(self.now, request.common(), request.extras, sign);
-        self.cluster.requested.add(self.now, request.common(), request.extras, sign);
+        let (now, accounts) = (self.now, [self.teams.entry(team), &mut self.cluster]);
+        let [own, cluster] = accounts.map(|account| &mut account.requested);
+        own.add(now, request.common(), &[], sign);
+        cluster.add(now, request.common(), &[], sign);
+        if !request.extras.is_empty() {
+            [own, cluster].into_iter().for_each(|levels| levels.add_extras(now, request.extras.iter().copied(), sign));
+        }
     }
 
     pub fn request_storage(&mut self, team: TeamId, bytes: i64) {

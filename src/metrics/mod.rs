@@ -19,3 +19,4 @@ pub use measurements::{Column, DenialKey, DenialTally, Event, FigureKey, Gauge, 
 pub use crate::admission::Reason;
 pub(crate) use meter::{Asked, Meter};
 pub(crate) use observed::Fold;
+pub(crate) use places::stranded;

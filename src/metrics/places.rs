@@ -8,6 +8,14 @@ use crate::storage::{Class, ClassId};
 /// A node is stranded with less than one part in this many of its cpu or memory free.
 const STRANDED_BELOW: i64 = 50;
 
+/// The cpu, memory and Pod slots that a node has free, if it is stranded.
+#[inline(always)]
+pub(crate) fn stranded(room: &Room) -> Option<[i64; 3]> {
+    let is_spent = |i: usize| room.free[i] * STRANDED_BELOW < room.allocatable[i];
+    let is_stranded = !room.open | (room.slots <= 0) | is_spent(0) | is_spent(1);
+    is_stranded.then(|| [room.free[0].max(0), room.free[1].max(0), room.slots.max(0).into()])
+}
+
 /// A pool or a zone.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Region {
@@ -44,41 +52,42 @@ impl Places {
         );
     }
 
-    /// Adds (1) or takes off (-1) what a node has free, if it is stranded. Call it on both sides of a change.
+    /// Takes note of what a node strands, given what it stranded `before` a change.
     #[inline(always)]
-    pub fn strand(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
-        let room = &nodes.rooms[node];
-        let is_spent = |i: usize| room.free[i] < 0 || room.free[i] * STRANDED_BELOW < room.allocatable[i];
-        if !room.open || room.slots <= 0 || is_spent(0) || is_spent(1) {
-            self.add_stranded(nodes, node, sign);
+    pub fn restrand(&mut self, room: &Room, before: Option<[i64; 3]>) {
+        let after = stranded(room);
+        if before.is_some() | after.is_some() {
+            let [before, after] = [before, after].map(Option::unwrap_or_default);
+            self.add_stranded(room, std::array::from_fn(|i| after[i] - before[i]));
         }
     }
 
     #[inline(never)]
-    fn add_stranded(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
-        let room = &nodes.rooms[node];
+    fn add_stranded(&mut self, room: &Room, change: [i64; 3]) {
         self.for_regions(
             room,
             #[inline(always)]
-            |region, now| {
-                region.stranded.add(
-                    now,
-                    [room.free[0], room.free[1], room.slots.into()].map(|free| free.max(0)),
-                    &[],
-                    sign,
-                );
-                if nodes.has_extras() {
-                    let extras = nodes.free_extras(node).filter(|&(resource, _)| resource != ResourceId::VOLUMES);
-                    region.stranded.add_extras(now, extras.map(|(resource, free)| (resource, free.max(0))), sign);
-                }
-            },
+            |region, now| region.stranded.add(now, change, &[], 1),
         );
+    }
+
+    /// Adds (1) or takes off (-1) what a node strands of other resources. Call it on both sides of a change.
+    #[inline(never)]
+    pub fn strand_extras(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
+        if nodes.has_extras() && stranded(&nodes.rooms[node]).is_some() {
+            self.for_regions(&nodes.rooms[node], |region, now| {
+                let extras = nodes.free_extras(node).filter(|&(resource, _)| resource != ResourceId::VOLUMES);
+                region.stranded.add_extras(now, extras.map(|(resource, free)| (resource, free.max(0))), sign);
+            });
+        }
     }
 
     /// Adds (1) or takes off (-1) a node. Call it on both sides of a change.
     pub fn count_node(&mut self, nodes: &Nodes, node: NodeId, sign: i64) {
-        self.strand(nodes, node, sign);
-        self.for_regions(&nodes.rooms[node], |region, now| region.nodes.add(now, sign as f64));
+        let room = &nodes.rooms[node];
+        stranded(room).into_iter().for_each(|amounts| self.add_stranded(room, amounts.map(|amount| sign * amount)));
+        self.strand_extras(nodes, node, sign);
+        self.for_regions(room, |region, now| region.nodes.add(now, sign as f64));
     }
 
     pub(super) fn add_capacity(&mut self, room: &Room, resource: ResourceId, change: f64) {

@@ -120,9 +120,20 @@ impl Scheduler {
     #[inline(always)]
     pub fn wish(&mut self, cluster: &Cluster, pod: PodId, needs: Option<(&Needs, &Storage)>) -> Wish {
         let pod = &cluster.pods[pod];
-        let filters = self.route(cluster, pod.profile).filters;
+        let wish = self.plain_wish(cluster, pod.profile);
         let volumes = needs.map(|(needs, storage)| self.volume_tests(needs, storage, &cluster.nodes));
-        Wish { filters, volumes, target: pod.detail.as_ref().and_then(|detail| detail.target) }
+        Wish { volumes, target: pod.detail.as_ref().and_then(|detail| detail.target), ..wish }
+    }
+
+    /// The same for a Pod that asks for no more than its profile does.
+    #[inline(always)]
+    pub fn plain_wish(&mut self, cluster: &Cluster, profile: ProfileId) -> Wish {
+        self.catch_up(cluster);
+        let filters = match self.routes.get(profile) {
+            Some(Some(route)) => route.filters,
+            _ => self.add_route(cluster, profile),
+        };
+        Wish { filters, volumes: None, target: None }
     }
 
     /// The best node for a Pod, if any will do. The Pod is not placed.

@@ -22,15 +22,6 @@ pub(super) struct Route {
 }
 
 impl Scheduler {
-    #[inline(always)]
-    pub(super) fn route(&mut self, cluster: &Cluster, profile: ProfileId) -> &Route {
-        self.catch_up(cluster);
-        if self.routes.entry(profile).is_none() {
-            self.routes[profile] = Some(self.plan_route(cluster, profile));
-        }
-        self.routes[profile].as_ref().expect("it has just been set")
-    }
-
     /// Takes in the profiles that admission has made since the last call.
     #[inline]
     pub fn catch_up(&mut self, cluster: &Cluster) {
@@ -111,15 +102,13 @@ impl Scheduler {
     }
 
     #[cold]
-    fn plan_route(&mut self, cluster: &Cluster, id: ProfileId) -> Route {
+    pub(super) fn add_route(&mut self, cluster: &Cluster, id: ProfileId) -> FiltersId {
         let groups = self.groups.presences[id].groups.iter();
         let terms: Vec<_> = groups.flat_map(|&group| &self.groups.all[group].terms).copied().collect();
         let filters = self.plan_filters(cluster, id, &terms);
         let preferences = self.plan_preferences(cluster, id, &filters, &terms);
-        Route {
-            filters: self.filters.add(filters).0,
-            preferences: (preferences != Preferences::default()).then(|| preferences.into()),
-        }
+        let preferences = (preferences != Preferences::default()).then(|| preferences.into());
+        self.routes.entry(id).insert(Route { filters: self.filters.add(filters).0, preferences }).filters
     }
 
     fn plan_filters(&mut self, cluster: &Cluster, id: ProfileId, terms: &[(CensusId, Effect)]) -> Filters {

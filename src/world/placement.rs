@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::{Alarm, Subject, World};
 use crate::Time;
-use crate::cluster::{Cause, NodeId, NodeState, Pod, PodId, PodState};
-use crate::metrics::{Asked, Metric};
+use crate::cluster::{Cause, NodeId, NodeState, Pod, PodId, PodState, ProfileId};
+use crate::metrics::{Asked, Metric, stranded};
 use crate::scheduler::{Among, Preemption, Wish};
 use crate::storage::Obstacle;
 
@@ -19,26 +19,40 @@ pub(super) enum Hindrance {
 
 impl World {
     /// Tries to place a waiting Pod. False if it stays in the queue that it was in.
-    #[inline]
     pub(super) fn schedule(&mut self, pod: PodId, among: Among) -> bool {
-        let named = self.cluster.pods[pod].detail.as_ref().and_then(|detail| detail.node_name.as_ref());
-        let node = if let Some(name) = named {
-            self.cluster.nodes.find(name).and_then(|node| self.unless_beyond_counting(pod, node))
-        } else {
-            let wish = match self.wish(pod) {
-                Ok(wish) => wish,
-                Err(hindrance) => {
-                    self.hold(pod, hindrance);
-                    return true;
-                }
-            };
-            match self.scheduler.choose(&self.cluster, pod, wish, among) {
-                None if !self.is_unbounded => return self.preempt_or_wait(pod, wish, among),
-                node => node,
+        if let Some(name) = self.cluster.pods[pod].detail.as_ref().and_then(|detail| detail.node_name.as_ref()) {
+            let node = self.cluster.nodes.find(name).and_then(|node| self.unless_beyond_counting(pod, node));
+            self.place_rarely(pod, node);
+            return true;
+        }
+        match self.wish(pod) {
+            Ok(wish) => self.seek_node(pod, wish, among),
+            Err(hindrance) => {
+                self.hold(pod, hindrance);
+                true
             }
-        };
-        self.place(pod, node);
+        }
+    }
+
+    /// The same for a new Pod with no details and no conditions, as most are.
+    #[inline(never)]
+    pub(super) fn schedule_plain(&mut self, pod: PodId, profile: ProfileId) {
+        let wish = self.scheduler.plain_wish(&self.cluster, profile);
+        self.seek_node(pod, wish, Among::All);
+    }
+
+    #[inline(always)]
+    fn seek_node(&mut self, pod: PodId, wish: Wish, among: Among) -> bool {
+        match self.scheduler.choose(&self.cluster, pod, wish, among) {
+            None if !self.is_unbounded => return self.preempt_or_wait(pod, wish, among),
+            node => self.place(pod, node),
+        }
         true
+    }
+
+    #[inline(never)]
+    fn place_rarely(&mut self, pod: PodId, node: Option<NodeId>) {
+        self.place(pod, node);
     }
 
     #[cold]
@@ -134,12 +148,18 @@ impl World {
         let (pod, nodes) = (&self.cluster.pods[id], &mut self.cluster.nodes);
         let profile = &self.cluster.profiles[pod.profile];
         let request = profile.request(pod.size);
-        self.meter.places.strand(nodes, node, -1);
+        if nodes.has_extras() {
+            self.meter.places.strand_extras(nodes, node, -1);
+        }
+        let before = stranded(&nodes.rooms[node]);
         nodes.take(node, &request, sign);
         self.scheduler.note_pod((id, pod, profile), node, nodes, sign);
-        self.meter.places.strand(nodes, node, 1);
+        if nodes.has_extras() {
+            self.meter.places.strand_extras(nodes, node, 1);
+        }
+        let room = &nodes.rooms[node];
+        self.meter.places.restrand(room, before);
         if runs {
-            let room = &nodes.rooms[node];
             self.meter.places.place(room, &request, sign);
             if let Some(Some(price)) = self.prices.get(room.pool) {
                 self.meter.spend(Some(profile.team), 0, sign as f64 * price.of(&request));
@@ -270,7 +290,7 @@ impl World {
             [among, Among::All].into_iter().find_map(|among| self.scheduler.choose(&self.cluster, id, wish?, among));
         self.reserve(id, kept, 1);
         if node.is_some() {
-            return self.place(id, node);
+            return self.place_rarely(id, node);
         }
         let others = self.scheduler.pods_on(&self.cluster, kept);
         let (node, spec) = (&self.cluster.nodes[kept], &self.cluster.profile_of(id).pod.spec);

@@ -114,12 +114,14 @@ impl World {
     /// Gives a new Pod its claims, and its node if one can be found.
     #[inline(always)]
     pub fn launch(&mut self, pod: PodId) {
-        if self.cluster.profile_of(pod).has_conditions {
+        let Pod { profile, ref detail, .. } = self.cluster.pods[pod];
+        if self.cluster.profiles[profile].has_conditions {
             self.attach_claims(pod);
-            // The making of its own claims may have placed it already.
-            return self.reconsider(pod);
+        } else if detail.is_none() {
+            return self.schedule_plain(pod, profile);
         }
-        self.schedule(pod, Among::All);
+        // The making of its own claims may have placed it already.
+        self.reconsider(pod);
     }
 
     #[inline(always)]
@@ -192,8 +194,11 @@ impl World {
     /// Removes a Pod at once.
     pub fn remove_pod(&mut self, id: PodId, what: &'static str) {
         self.log(what, Subject::Pod(id));
-        self.give_up_waiting(id);
-        self.count_cut_off(id, -1);
+        let Pod { state, is_cut_off, .. } = self.cluster.pods[id];
+        if is_cut_off | state.is_waiting() {
+            self.give_up_waiting(id);
+            self.count_cut_off(id, -1);
+        }
         self.unload(id);
         let pod = self.cluster.pods.remove(id);
         self.cluster.profiles[pod.profile].ready -= u32::from(pod.state == PodState::Ready);

@@ -1,8 +1,10 @@
 //! The best of the sampled nodes.
 //!
-//! Each has an estimate that is never below its exact score. One of the highest is drawn, and scored exactly if there is
-//! any doubt. In the rare case that it was overrated, all that tied with it are scored exactly too, and the draw is made
-//! again.
+//! Each has an estimate that is never below its exact score. One of the highest is drawn, and scored exactly if there
+//! is any doubt. In the rare case that it was overrated, all that tied with it are scored exactly too, and the draw is
+//! made again.
+
+use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x64};
@@ -78,8 +80,11 @@ fn draw<S: Simd>(simd: S, words: &mut [Word], top: u8, random: &mut Stream) -> (
         tied += word.ties.count_ones();
     }
     let chosen = random.below(tied);
-    // Counting the words that come before the chosen node avoids a branch that could not be predicted.
-    let position = words[1..].iter().filter(|word| word.ties_before <= chosen).count();
+    // A search that stopped at the chosen node's word would take a branch that could not be predicted.
+    let mut position = 0;
+    for (later, word) in words.iter().enumerate().skip(1) {
+        position = select_unpredictable(word.ties_before <= chosen, later, position);
+    }
     let Word { index, ties, ties_before, .. } = words[position];
     (position, NodeId::from_index(index * 64 + nth_bit(simd.level(), ties, chosen - ties_before) as usize))
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, mask8x64, u8x64, u16x32};
 
-use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, ResourceId, Table};
+use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, ResourceId, Room, Table};
 
 /// Percentages are held with seven bits after the point.
 pub(super) const POINT: u32 = 7;
@@ -116,11 +116,12 @@ impl Columns {
     #[inline(always)]
     pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
         let (room, block) = (&nodes.rooms[node], &mut self.blocks[node.index() / 64]);
+        let &Room { free, slots, padding, .. } = room;
         for (i, unit) in self.units[node].into_iter().enumerate() {
-            *block.ranks[i].of(node) = if i == 0 && room.slots <= 0 { i16::MIN } else { rank(room.free[i]) };
-            *block.shares[i].of(node) = share(room.free[i], unit);
+            *block.ranks[i].of(node) = if i == 0 && slots <= 0 { i16::MIN } else { rank(free[i]) };
+            *block.shares[i].of(node) = share(free[i], unit);
         }
-        if self.unpadded.is_some() | (room.padding[0] | room.padding[1] != 0) | !self.followed.is_empty() {
+        if self.unpadded.is_some() | (padding[0] | padding[1] != 0) | !self.followed.is_empty() {
             self.refresh_the_rest(node, nodes);
         }
     }
@@ -160,9 +161,9 @@ impl Columns {
 /// next to nothing's are unused, so that neither a spent resource nor a lack of Pod slots looks like a near miss.
 #[inline(always)]
 pub(super) fn rank(amount: i64) -> i16 {
-    let leading = |amount: f64| (amount.to_bits() >> (f64::MANTISSA_DIGITS - 1 - RANK_BITS)) as i32;
-    let lowest = i32::from(i16::MIN) + 2;
-    (leading(amount.clamp(0, 1 << 62) as f64) - leading(1.0) + lowest + 2).max(lowest) as i16
+    const LEAST: f64 = 0.5;
+    let leading = |amount: f64| (amount.to_bits() >> (f64::MANTISSA_DIGITS - 1 - RANK_BITS)) as i16;
+    leading((amount as f64).clamp(LEAST, (1_u64 << 62) as f64)).wrapping_sub(leading(LEAST)).wrapping_add(i16::MIN + 2)
 }
 
 /// Whether an amount is the least of its rank, so that all of that rank are as much.
@@ -174,5 +175,5 @@ pub(super) fn has_own_rank(amount: i64) -> bool {
 #[inline(always)]
 fn share(free: i64, unit: f64) -> i16 {
     // The addition leaves twenty bits after the point, and so keeps a whole number from coming out just below itself.
-    ((free.max(0) as f64 * unit + (1_u64 << 32) as f64).to_bits() >> 20) as i16
+    (((free as f64).clamp(0.0, f64::INFINITY) * unit + (1_u64 << 32) as f64).to_bits() >> 20) as i16
 }

@@ -36,13 +36,8 @@ pub(super) struct Formula {
 impl Formula {
     #[inline(always)]
     pub fn new(&Request { main, padding, .. }: &Request, columns: &Columns, packs: bool) -> Self {
-        // Twice the percentage of the reference, since a scale has fifteen bits and a product drops sixteen.
-        let part =
-            |amount: i64, i: usize| ((amount as u128 * 2 * HUNDRED as u128) >> (columns.reference[i] % 64)) as u64;
-        let needs = [part(main[0], 0), part(main[1], 1)];
-        let has_padding = padding[0] | padding[1] != 0;
-        let padded_needs =
-            if has_padding { [part(main[0] + padding[0], 0), part(main[1] + padding[1], 1)] } else { needs };
+        let (needs, has_padding) = (needs_of(main, columns), padding[0] | padding[1] != 0);
+        let padded_needs = needs_of([main[0] + padding[0], main[1] + padding[1]], columns);
         let shift = 64 - ((needs[0] | needs[1] | padded_needs[0] | padded_needs[1]) >> 15).leading_zeros();
         let variant = Variant {
             padded: columns.unpadded.is_some() | has_padding,
@@ -54,16 +49,10 @@ impl Formula {
         Self { needs, padded_needs, variant, is_vague: shift > MOST_SHIFT }
     }
 
-    /// Whether it is the common one.
+    /// What [`Formula::new`] gives for a request with these [`plain_needs`], when load is spread.
     #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        self.variant == PLAIN
-    }
-
-    /// The same formula, which [`Formula::is_plain`], with constants for all that that settles.
-    #[inline(always)]
-    pub fn as_plain(self) -> Self {
-        Self { needs: self.needs, padded_needs: self.needs, variant: PLAIN, is_vague: false }
+    pub fn plain(needs: [i16; 2]) -> Self {
+        Self { needs, padded_needs: needs, variant: PLAIN, is_vague: false }
     }
 
     /// The estimates for a block's nodes. Those of nodes without room mean nothing.
@@ -78,7 +67,7 @@ impl Formula {
         let block = &columns.blocks[node.index() / 64];
         let left = |i: usize| block.shares[i].get(node) - product(self.needs[i], block.scales[i].get(node));
         let is_clear = |value: i16, bits: u32, error: i16| value & ((1 << bits) - 1) > error;
-        self.is_plain()
+        self.variant == PLAIN
             && is_clear(left(0), POINT, 2)
                 & is_clear(left(1), POINT, 2)
                 & is_clear(self.slack() - (left(0) - left(1)).abs(), POINT + 1, 2 * self.slack())
@@ -121,6 +110,20 @@ impl Formula {
     fn slack(&self) -> i16 {
         1 + (2 << self.variant.shift)
     }
+}
+
+/// What a request needs, if it is something, fits a lane as it is, and has no padding to reckon with.
+#[inline(always)]
+pub(super) fn plain_needs(&Request { main, padding, .. }: &Request, columns: &Columns) -> Option<[i16; 2]> {
+    let ([cpu, memory], is_padded) = (needs_of(main, columns), columns.unpadded.is_some() || padding != [0, 0]);
+    (!is_padded && main[0] | main[1] != 0 && cpu | memory < 1 << 15).then_some([cpu as i16, memory as i16])
+}
+
+/// Twice the percentage of the reference, since a scale has fifteen bits and a product drops sixteen.
+#[inline(always)]
+fn needs_of(amounts: [i64; 2], columns: &Columns) -> [u64; 2] {
+    let need = |i: usize| ((u128::from(amounts[i] as u64) * 2 * HUNDRED as u128) >> (columns.reference[i] % 64)) as u64;
+    [need(0), need(1)]
 }
 
 /// The percentage of each node that a need comes to, rounded down.

@@ -18,7 +18,7 @@ use crate::cluster::{NodeId, NodeSet, Nodes, Request};
 use crate::random::Stream;
 use bonus::Bonus;
 use columns::Columns;
-use estimate::Formula;
+use estimate::{Formula, plain_needs};
 use sample::Sample;
 pub(super) use sample::Word;
 
@@ -65,13 +65,14 @@ impl Scan {
         random: &mut Stream,
     ) -> Option<NodeId> {
         self.bonus.clear();
-        let formula = Formula::new(request, &self.columns, self.packs);
-        if !(formula.is_plain() & award.is_none() & request.extras.is_empty()) {
+        let is_simple = !self.packs && award.is_none() && request.extras.is_empty();
+        let Some(needs) = plain_needs(request, &self.columns).filter(|_| is_simple) else {
             return self.choose_with_care(allowed, request, nodes, award, random);
-        }
+        };
         dispatch!(self.simd, simd => {
             // The constants let the compiler drop all that the common case does not need.
-            let (formula, request) = (formula.as_plain(), &Request { main: request.main, padding: [0; 2], extras: &[] });
+            let formula = Formula::plain(needs);
+            let request = &Request { main: request.main, padding: [0; 2], extras: &[] };
             let mut top = u8x64::splat(simd, 0);
             // Estimates are made on the way, while the processor waits to learn how far the search goes.
             let found = self.sample.take(

@@ -81,38 +81,46 @@ impl Sample {
         let words = columns.blocks.len().min(allowed.words().len());
         let (blocks, allowed) = (&columns.blocks[..words], &allowed.words()[..words]);
         let cursor = if self.cursor < 64 * words { self.cursor } else { 0 };
-        let (first, before_cursor, need) = (cursor / 64, !(u64::MAX << (cursor % 64)), Need::new(simd, request));
-        let (mut index, mut part, mut left, mut turns) = (first, !before_cursor, wanted, words);
-        let mut places = self.words.iter_mut();
-        while let Some((block, allowed)) = blocks.get(index).zip(allowed.get(index)) {
+        let (before_cursor, need) = (!(u64::MAX << (cursor % 64)), Need::new(simd, request));
+        let (mut index, mut part, mut left, mut length) = (cursor / 64, !before_cursor, wanted, 0);
+        let places = &mut self.words[..];
+        // Each word has its turn, and then the first has another for the nodes before the cursor.
+        let mut turns = words + 1;
+        while index < words {
+            let block = &blocks[index];
             let (mut mask, doubtful) = need.test(block, columns, index);
-            let roomy = mask.to_bitmask();
-            let mut bits = roomy & allowed & part;
+            let (roomy, eligible) = (mask.to_bitmask(), allowed[index] & std::mem::replace(&mut part, u64::MAX));
+            let mut bits = roomy & eligible;
             if doubtful != 0 {
-                bits |= those_fitting(index, doubtful & allowed & part, *request, nodes);
+                bits |= those_fitting(index, doubtful & eligible, *request, nodes);
             }
-            let count = bits.count_ones() as usize;
-            if count >= left {
-                let last = nth_bit(simd.level(), bits, (left - 1) as u32);
-                (bits, self.cursor) = (bits & u64::MAX >> (63 - last), index * 64 + last as usize + 1);
-            }
-            if let Some(word) = (count > 0).then(|| places.next()).flatten() {
+            if bits != 0 {
+                let count = bits.count_ones() as usize;
+                if count < left {
+                    left -= count;
+                } else {
+                    let last = nth_bit(simd.level(), bits, (left - 1) as u32);
+                    (bits, self.cursor) = (bits & u64::MAX >> (63 - last), index * 64 + last as usize + 1);
+                    (left, turns) = (0, 1);
+                }
                 // The way from a vector to bits and back is long, and most words need not take it.
                 if bits != roomy {
                     mask = mask8x64::from_bitmask(simd, bits);
                 }
-                (word.index, word.bits) = (index, bits);
+                let word = &mut places[length];
+                (word.index, word.bits, length) = (index, bits, length + 1);
                 visit(word, block, mask);
             }
-            left = left.saturating_sub(count);
-            if left == 0 || turns == 0 {
-                break;
-            }
             (index, turns) = (if index + 1 == words { 0 } else { index + 1 }, turns - 1);
-            part = if turns == 0 { before_cursor } else { u64::MAX };
+            if turns <= 1 {
+                std::hint::cold_path();
+                if turns == 0 {
+                    break;
+                }
+                part = before_cursor;
+            }
         }
-        let unused = places.len();
-        self.length = self.words.len() - unused;
+        self.length = length;
         wanted - left
     }
 }
@@ -163,6 +171,7 @@ impl<'a, S: Simd> Need<'a, S> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn those_fitting(index: usize, bits: u64, request: Request, nodes: &Nodes) -> u64 {
     bits_of(index, bits).fold(0, |kept, node| kept | u64::from(nodes.fits(node, &request)) << (node.index() % 64))
