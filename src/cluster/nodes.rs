@@ -1,5 +1,7 @@
 //! Nodes, and the room that is left on each.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::{Id, Interner, NodeId, PoolId, ResourceId, Table, ZoneId};
@@ -83,7 +85,8 @@ impl Room {
 
 #[derive(Clone, Default)]
 pub(crate) struct Nodes {
-    nodes: Table<NodeId, Node>,
+    /// Shared with the other seeds, until one changes.
+    nodes: Table<NodeId, Arc<Node>>,
     ids: FxHashMap<Name, NodeId>,
     pub rooms: Table<NodeId, Room>,
     /// What each node has free of the resources that [`Room`] does not hold.
@@ -116,7 +119,7 @@ impl Nodes {
 
     /// Every node, the absent ones too.
     pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.nodes.iter()
+        self.nodes.iter().map(|(id, node)| (id, &**node))
     }
 
     pub fn offers(&self, node: NodeId) -> &[(ResourceId, i64)] {
@@ -125,10 +128,12 @@ impl Nodes {
 
     /// Adds a node, or replaces the one of its name, whose Pods stay.
     pub fn put(&mut self, node: Node, resources: &mut Interner<ResourceId, Name>) -> NodeId {
-        let id = self.find(&node.name).unwrap_or_else(|| {
+        let (known, node) = (self.find(&node.name), Arc::new(node));
+        let was_present = known.is_some_and(|id| self.nodes[id].state != NodeState::Absent);
+        let id = known.unwrap_or_else(|| {
             let (allocatable, free, padding) = Default::default();
             self.rooms.push(Room { allocatable, free, padding, slots: 0, pool: node.pool, zone: 0, open: false });
-            let id = self.nodes.push(Node { state: NodeState::Absent, ..node.clone() });
+            let id = self.nodes.push(node.clone());
             self.ids.insert(node.name.clone(), id);
             id
         });
@@ -141,13 +146,13 @@ impl Nodes {
 
         let room = &mut self.rooms[id];
         // A node stays in the zone that it came with, since its Pods are measured there.
-        if self.nodes[id].state == NodeState::Absent {
+        if !was_present {
             room.zone = node.labels.get(ZONE_LABEL).map_or(0, |zone| self.zones.intern(zone).index() as u32 + 1);
             room.pool = node.pool;
         }
         room.open = node.state == NodeState::Ready && !node.cordoned;
         self.present += usize::from(node.state != NodeState::Absent);
-        self.present -= usize::from(self.nodes[id].state != NodeState::Absent);
+        self.present -= usize::from(was_present);
         self.nodes[id] = node;
         id
     }

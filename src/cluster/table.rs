@@ -113,9 +113,19 @@ impl<I, T> Default for Slab<I, T> {
 impl<I: Id, T> Slab<I, T> {
     #[inline(always)]
     pub fn insert(&mut self, value: T) -> I {
-        let id = self.vacant.pop().unwrap_or_else(|| self.slots.push(None));
+        let id = self.vacant.pop().unwrap_or_else(|| self.add_slot());
         self.slots[id] = Some(value);
         id
+    }
+
+    /// To grow is to copy every entry into fresh memory, so a small slab grows in long strides.
+    #[inline(never)]
+    fn add_slot(&mut self) -> I {
+        let slots = &mut self.slots.0;
+        if slots.len() == slots.capacity() && slots.len() < 1 << 15 {
+            slots.reserve(7 * slots.len());
+        }
+        self.slots.push(None)
     }
 
     #[inline(always)]

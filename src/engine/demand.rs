@@ -23,6 +23,8 @@ struct Item {
     pod: Option<TemplateId>,
     claim: Option<ClaimKindId>,
     object: Option<TariffId>,
+    /// What its Pods were charged at the start of the run, and most likely still are.
+    likely_tariff: Option<TariffId>,
 }
 
 /// A workload, as the world knows it.
@@ -48,7 +50,7 @@ impl Order {
 
 fn item(blueprint: &Blueprint, plane: &mut ControlPlane) -> Result<Item> {
     let team = plane.open_namespace(&blueprint.team);
-    let mut item = Item { team, pod: None, claim: None, object: None };
+    let mut item = Item { team, pod: None, claim: None, object: None, likely_tariff: None };
     if let Some(object) = &blueprint.object {
         let key = plane
             .key(object.group(), &object.kind, &blueprint.team, &object.metadata.name)
@@ -76,7 +78,8 @@ fn item(blueprint: &Blueprint, plane: &mut ControlPlane) -> Result<Item> {
         })?;
         let template = world.add_template(team, pod, None);
         // Resolving it now spares each seed the work. A refusal is a result, and is met again then.
-        _ = world.vet_pod(template, Size::AS_TEMPLATE);
+        let profile = world.vet_pod(template, Size::AS_TEMPLATE).ok();
+        item.likely_tariff = profile.map(|(profile, _)| world.cluster.profiles[profile].tariff);
         item.pod = Some(template);
     }
     Ok(item)
@@ -105,6 +108,14 @@ pub(super) struct Demand<'a> {
 impl<'a> Demand<'a> {
     pub fn new(orders: &'a [Order]) -> Self {
         Self { orders, retrying: Slab::default() }
+    }
+
+    /// Starts to bring into the processor's cache what is kept of the team that an arrival is for.
+    #[inline(always)]
+    pub fn expect(&self, world: &World, order: usize, arrival: &Arrival) {
+        let item = &self.orders[order].items[arrival.blueprint as usize];
+        world.meter.prefetch(item.team);
+        item.likely_tariff.into_iter().for_each(|tariff| world.ledger.prefetch(tariff));
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use super::{Usage, scope};
 use crate::admission::Refusal;
 use crate::cluster::{Id, Interner, Table, TariffId, TeamId, ids};
 use crate::manifest::{LimitedResource, QuotaSpec, ScopeRequirement};
+use crate::processor::prefetch;
 use crate::size::Size;
 use crate::{Name, Quantity};
 
@@ -141,6 +142,12 @@ impl Ledger {
             self.price(tariff);
         }
         tariff
+    }
+
+    /// Starts to bring into the processor's cache what a charge on this tariff touches.
+    #[inline(always)]
+    pub fn prefetch(&self, tariff: TariffId) {
+        self.tariffs[tariff].charges.iter().for_each(|charge| prefetch(&self.lines[charge.line].room));
     }
 
     /// Charges an object if `sign` is 1, whether or not there is room, and releases it if `sign` is -1.
