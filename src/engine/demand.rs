@@ -103,19 +103,24 @@ struct Request {
 pub(super) struct Demand<'a> {
     orders: &'a [Order],
     retrying: Slab<RequestId, Request>,
+    /// Whether there are too many kinds of request for their books to stay in the processor's nearest caches.
+    is_varied: bool,
 }
 
 impl<'a> Demand<'a> {
     pub fn new(orders: &'a [Order]) -> Self {
-        Self { orders, retrying: Slab::default() }
+        let is_varied = orders.iter().map(|order| order.items.len()).sum::<usize>() > 128;
+        Self { orders, retrying: Slab::default(), is_varied }
     }
 
     /// Starts to bring into the processor's cache what is kept of the team that an arrival is for.
     #[inline(always)]
     pub fn expect(&self, world: &World, order: usize, arrival: &Arrival) {
-        let item = &self.orders[order].items[arrival.blueprint as usize];
-        world.meter.prefetch(item.team);
-        item.likely_tariff.into_iter().for_each(|tariff| world.ledger.prefetch(tariff));
+        if self.is_varied {
+            let item = &self.orders[order].items[arrival.blueprint as usize];
+            world.meter.prefetch(item.team);
+            item.likely_tariff.into_iter().for_each(|tariff| world.ledger.prefetch(tariff));
+        }
     }
 
     #[inline(always)]

@@ -73,7 +73,10 @@ impl Record<'_> {
     /// The first cell that is not empty.
     #[inline(always)]
     pub(super) fn first_filled(&self) -> Option<&[u8]> {
-        Some(self.cell(0)).filter(|cell| !cell.is_empty()).or_else(|| self.cells().find(|cell| !cell.is_empty()))
+        match self.cell(0) {
+            [] => self.cells().find(|cell| !cell.is_empty()),
+            cell => Some(cell),
+        }
     }
 
     #[inline]
