@@ -10,8 +10,9 @@ use smol_str::format_smolstr;
 
 pub use arrival::{Arrival, Blueprint, Life, Retry};
 pub use synthetic::{Cycle, Distribution, Law};
+use trace::Replayed;
 pub(crate) use trace::brief;
-pub use trace::{Metrics, Prometheus, Replay, Replayed, Trace, TraceOptions, WhatIf};
+pub use trace::{Metrics, Prometheus, Replay, Trace, TraceOptions, WhatIf};
 
 use crate::processor::prefetch;
 use crate::time::Clock;

@@ -11,7 +11,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use prometheus::{Metrics, Prometheus};
-pub use replay::{Replay, Replayed, WhatIf};
+pub(super) use replay::Replayed;
+pub use replay::{Replay, WhatIf};
 
 use super::{Arrival, Blueprint, Life};
 use crate::input::{Mapping, Opened};

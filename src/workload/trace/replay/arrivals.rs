@@ -13,7 +13,7 @@ const LOOK_AHEAD: usize = 64;
 
 impl Replay {
     /// The arrivals inside a run, in time order.
-    pub fn arrivals(&self, seed: u64, clock: &Clock) -> Replayed<'_> {
+    pub(crate) fn arrivals(&self, seed: u64, clock: &Clock) -> Replayed<'_> {
         let origin = self.origin(clock.start);
         Replayed {
             replay: self,
@@ -42,7 +42,7 @@ impl Replay {
 /// The arrivals of a [`Replay`]. It plays what came before the window, then one part after another: a lap of the
 /// whole window, or a block drawn from it.
 #[derive(Clone, Debug)]
-pub struct Replayed<'a> {
+pub(crate) struct Replayed<'a> {
     replay: &'a Replay,
     /// What is left of the current part, and what to add to its times.
     requests: std::slice::Iter<'a, Request>,

@@ -5,7 +5,7 @@ mod arrivals;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use arrivals::Replayed;
+pub(crate) use arrivals::Replayed;
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
