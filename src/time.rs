@@ -127,7 +127,7 @@ fn sum_of_units(mut text: &[u8]) -> Option<i128> {
 }
 
 fn unit_named(name: &[u8]) -> Option<Time> {
-    let short = match name.strip_suffix(b"s").unwrap_or(name) {
+    let short = match name.trim_suffix(b"s") {
         b"sec" | b"second" => b"s",
         b"min" | b"minute" => b"m",
         b"hr" | b"hour" => b"h",

@@ -156,7 +156,7 @@ pub(super) fn grow(plane: &mut ControlPlane, fleet: &mut Fleet, by_price: bool) 
             &mut plane.world,
             id,
             zone.as_ref(),
-            pool.autoscaling.map(|autoscaling| autoscaling.delay).unwrap_or_default(),
+            pool.autoscaling.map_or_default(|autoscaling| autoscaling.delay),
         );
     }
     true

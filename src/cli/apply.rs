@@ -36,11 +36,8 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
             if answered == total {
                 shortages = preview.shortages();
             }
-            let explanation = request
-                .manifest()
-                .filter(|_| arguments.explain)
-                .map(|manifest| preview.explain(manifest))
-                .unwrap_or_default();
+            let explanation =
+                request.manifest().filter(|_| arguments.explain).map_or_default(|manifest| preview.explain(manifest));
             if is_json {
                 let state = (is_operation || answered == total).then_some((&mut *preview, shortages.as_slice()));
                 _ = writeln!(text, "{}", json_line(&response, &explanation, state));

@@ -8,16 +8,16 @@ use super::{Id, NodeId};
 pub(crate) type Chunk = [u64; 8];
 
 #[derive(Debug, Default)]
-pub(crate) struct NodeSet(SmallVec<[Chunk; 1]>);
+pub(crate) struct NodeSet(SmallVec<Chunk, 1>);
 
 impl Clone for NodeSet {
     fn clone(&self) -> Self {
-        Self(SmallVec::from_slice(&self.0))
+        Self(self.0.clone())
     }
 
     fn clone_from(&mut self, other: &Self) {
         self.0.clear();
-        self.0.extend_from_slice(&other.0);
+        self.0.extend_from_slice_copy(&other.0);
     }
 }
 

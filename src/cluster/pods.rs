@@ -12,7 +12,7 @@ use crate::size::Size;
 use crate::{Name, Time};
 
 /// Amounts of the resources other than cpu and memory.
-pub(crate) type Extras = SmallVec<[(ResourceId, i64); 1]>;
+pub(crate) type Extras = SmallVec<(ResourceId, i64), 1>;
 
 /// A Pod as admission left it, with all that follows from that worked out once. What every Pod needs comes first.
 #[derive(Clone, Debug)]
@@ -168,7 +168,7 @@ pub(crate) struct Detail {
     pub target: Option<NodeId>,
     /// The node that it names, bypassing the scheduler.
     pub node_name: Option<Name>,
-    pub claims: SmallVec<[ClaimId; 2]>,
+    pub claims: SmallVec<ClaimId, 2>,
     /// The claims that it mounts and that do not exist yet.
     pub awaited: Vec<Name>,
     /// How often the claims that it brings along have been refused.

@@ -320,7 +320,7 @@ impl Deployment {
     /// Follows a change of `replicas`. In the middle of a rollout, each ReplicaSet takes its share of the change.
     fn scale(&mut self, world: &mut World) -> bool {
         let Aim { replicas, most, .. } = self.aim;
-        let mut active: SmallVec<[usize; 4]> =
+        let mut active: SmallVec<usize, 4> =
             (0..self.generations.len()).filter(|&index| self.generations[index].set.replicas > 0).collect();
         let current = self.current();
         if active.len() <= 1 {

@@ -20,7 +20,7 @@ use crate::world::World;
 const HASH_LABEL: &str = "pod-template-hash";
 
 /// Oldest first. A rollout has two.
-pub(super) type Generations = SmallVec<[Generation; 2]>;
+pub(super) type Generations = SmallVec<Generation, 2>;
 
 /// A ReplicaSet that may have Pods.
 #[derive(Clone, Debug)]

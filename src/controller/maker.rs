@@ -44,7 +44,7 @@ pub(super) struct Maker {
     tariff: Option<TariffId>,
     next_serial: u32,
     /// Oldest first.
-    wants: SmallVec<[Want; 1]>,
+    wants: SmallVec<Want, 1>,
     /// Their sum.
     wanted: u32,
     /// The last refusal, for as long as it stands, and what it was of.
@@ -252,7 +252,7 @@ impl Maker {
         self.want(world, 0);
         world.templates.all[self.template].desired = 0;
         world.cluster.owners[self.owner].displaced.clear();
-        let pods: SmallVec<[PodId; 8]> = world.cluster.owners[self.owner].pods().collect();
+        let pods: SmallVec<PodId, 8> = world.cluster.owners[self.owner].pods().collect();
         pods.into_iter().for_each(|pod| world.delete_pod(pod));
         self.tariff.into_iter().for_each(|tariff| world.book(tariff, &Size::AS_TEMPLATE, -1));
     }

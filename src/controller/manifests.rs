@@ -137,7 +137,7 @@ impl Controllers {
 
     fn create(&mut self, world: &mut World, team: TeamId, name: &Name, object: &Object) -> OwnerId {
         let identity = self.identify(world, team, &object.kind, name);
-        let pod = template_of(&object.body).map(|template| template.pod.clone()).unwrap_or_default();
+        let pod = template_of(&object.body).map_or_default(|template| template.pod.clone());
         let maker = |world: &mut World, selector| {
             let template = world.add_template(team, pod.clone(), selector);
             Maker::new(world, &identity, name.clone(), template, None)

@@ -47,7 +47,7 @@ pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
     world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
-    let mut ranked = SmallVec::<[(u64, PodId); 32]>::new();
+    let mut ranked = SmallVec::<(u64, PodId), 32>::new();
     maker.active(world).rev().for_each(|pod| ranked.push((0, pod)));
     if (count as usize) < ranked.len() {
         ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] += 1);

@@ -12,7 +12,7 @@ use crate::world::World;
 pub(super) struct Roster {
     owner: OwnerId,
     /// By serial number, oldest first.
-    seats: BTreeMap<u32, SmallVec<[Mention; 1]>>,
+    seats: BTreeMap<u32, SmallVec<Mention, 1>>,
     unseen: BTreeSet<u32>,
 }
 
@@ -47,7 +47,7 @@ impl Roster {
     }
 
     /// The Pods in a seat, as of the last [`Roster::next_changed`].
-    pub fn at(&self, seat: u32) -> SmallVec<[Mention; 1]> {
+    pub fn at(&self, seat: u32) -> SmallVec<Mention, 1> {
         self.seats.get(&seat).cloned().unwrap_or_default()
     }
 

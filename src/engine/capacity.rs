@@ -169,7 +169,7 @@ impl Replica {
         world.cluster.profiles[self.profile].preempts = false;
         let (ask, size) = (world.ask(), world.cluster.profiles[self.profile].size);
         for placed in 0..MOST_COPIES {
-            let claims: smallvec::SmallVec<_> = self
+            let claims: smallvec::SmallVec<_, _> = self
                 .claims
                 .iter()
                 .filter_map(|&kind| {

@@ -49,7 +49,7 @@ pub(crate) fn write_amounts(first: &str, table: &BTreeMap<Name, ResourceList>, o
     rows.text(first).texts(keys.iter().copied()).end(out)?;
     for (name, amounts) in table {
         rows.text(name);
-        keys.iter().for_each(|key| _ = rows.text(&amounts.get(key).map(|it| spell(key, it)).unwrap_or_default()));
+        keys.iter().for_each(|key| _ = rows.text(&amounts.get(key).map_or_default(|it| spell(key, it))));
         rows.end(out)?;
     }
     rows.flush(out)
@@ -120,7 +120,7 @@ fn traits(PodTemplate { metadata, spec }: &PodTemplate) -> [(&'static str, Strin
     let spread = brief::spread_text(&spec.topology_spread_constraints);
     [
         ("priority_class", spec.priority_class_name.to_string()),
-        ("deadline", spec.active_deadline_seconds.map(|seconds| seconds.to_string()).unwrap_or_default()),
+        ("deadline", spec.active_deadline_seconds.map_or_default(|seconds| seconds.to_string())),
         ("node_selector", brief::labels_text(&spec.node_selector)),
         ("tolerations", brief::tolerations_text(&spec.tolerations)),
         ("labels", if spread.is_empty() { String::new() } else { brief::labels_text(&metadata.labels) }),

@@ -173,7 +173,7 @@ mod tests {
             let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(written.as_bytes());
             let record = reader.records().next().unwrap().unwrap();
             prop_assert!(!record[0].starts_with(['=', '+', '-', '@']));
-            prop_assert_eq!(record[0].strip_prefix('\'').unwrap_or(&record[0]), text);
+            prop_assert_eq!(record[0].trim_prefix('\''), text);
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn sized(results: &Results) -> String {
             value if value == advice.range.0.milli() => "bottom of the range",
             _ => "",
         };
-        let current = advice.current.map(|current| current.to_string()).unwrap_or_default();
+        let current = advice.current.map_or_default(|current| current.to_string());
         vec![advice.path.clone(), current, advice.value.to_string(), remark.to_owned()]
     });
     let (column, outcome) = if sizing.found {
@@ -86,7 +86,7 @@ fn table(header: &[&str], mut rows: impl Iterator<Item = Vec<String>>, most: usi
 }
 
 fn shown(figure: Option<&Figure>) -> String {
-    figure.map(|figure| amount(figure.statistics.mean, figure.key.unit())).unwrap_or_default()
+    figure.map_or_default(|figure| amount(figure.statistics.mean, figure.key.unit()))
 }
 
 fn teams(focus: &Focus) -> String {

@@ -63,7 +63,7 @@ struct Census {
     /// In a topology of single nodes, `above[k]` is the nodes that have more than `k` Pods.
     above: Vec<NodeSet>,
     /// In any other, the count of each domain.
-    counts: SmallVec<[u32; 4]>,
+    counts: SmallVec<u32, 4>,
     total: u32,
     /// The lowest priority that it has ever counted.
     lowest: i32,

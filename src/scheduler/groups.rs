@@ -55,7 +55,7 @@ pub(super) struct Group {
 pub(super) struct Presence {
     pub groups: Vec<GroupId>,
     /// The censuses that its own terms and ports put it in, of which there are so many, and then those of its groups.
-    censuses: SmallVec<[CensusId; 4]>,
+    censuses: SmallVec<CensusId, 4>,
     carried: u32,
     /// How many of its Pods take room on nodes.
     pub placed: i64,
@@ -160,7 +160,7 @@ impl Groups {
         if self.matchers[group].iter().all(|matcher| matcher.matches(cluster, profile)) {
             self.all[group].members.push(profile);
             self.presences[profile].groups.push(group);
-            self.presences[profile].censuses.extend_from_slice(&self.all[group].censuses);
+            self.presences[profile].censuses.extend(&self.all[group].censuses);
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Preferences {
     pub taints: Vec<TestId>,
     pub node_terms: Vec<(TestId, u8)>,
     /// The nodes that are scored for spread, and the soft constraints.
-    pub spread: Option<(TestId, SmallVec<[Spread; 2]>)>,
+    pub spread: Option<(TestId, SmallVec<Spread, 2>)>,
     /// The Pod's own terms, and others' terms about it.
     pub pod_terms: Vec<(CensusId, i32)>,
 }

@@ -23,7 +23,7 @@ struct Key {
 
 /// The sizes that might fit: those within any of these corners.
 #[derive(Clone, Debug, Default)]
-struct Frontier(SmallVec<[[f32; 2]; 4]>);
+struct Frontier(SmallVec<[f32; 2], 4>);
 
 impl Frontier {
     fn add(&mut self, corner: [f32; 2]) {

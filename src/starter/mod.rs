@@ -66,7 +66,7 @@ fn publish(draft: NamedTempFile, path: &Path) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+    path.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."))
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Error {

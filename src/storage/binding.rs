@@ -9,15 +9,15 @@ use crate::Name;
 use crate::cluster::{ClaimId, Interner, Node};
 use crate::manifest::{NodeSelector, STORAGE, ZONE_LABEL};
 
-pub(super) type Zones = SmallVec<[Name; 3]>;
+pub(super) type Zones = SmallVec<Name, 3>;
 
 /// What a Pod's claims ask of its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Needs {
     /// Where its volumes are.
-    pub bound: SmallVec<[PinId; 2]>,
+    pub bound: SmallVec<PinId, 2>,
     /// Where its other claims could get theirs.
-    pub unbound: SmallVec<[PinId; 2]>,
+    pub unbound: SmallVec<PinId, 2>,
 }
 
 /// Why no node will do for a Pod, whatever room it has.
@@ -108,7 +108,7 @@ impl Storage {
     }
 
     /// The nodes at which an unbound claim could get a volume, beside the Pod's other claims; none means all.
-    fn reach(&mut self, id: ClaimId, claims: &[ClaimId], team: &Name) -> Result<SmallVec<[PinId; 2]>, Obstacle> {
+    fn reach(&mut self, id: ClaimId, claims: &[ClaimId], team: &Name) -> Result<SmallVec<PinId, 2>, Obstacle> {
         let class_id = self.claims[id].class;
         let class = &self.classes[class_id];
         if !class.provisions {

@@ -41,7 +41,7 @@ pub(crate) struct Claim {
     pub size: Size,
     pub binding: Option<Binding>,
     /// The Pods that mount it.
-    pub users: SmallVec<[PodId; 1]>,
+    pub users: SmallVec<PodId, 1>,
     /// Deleted, and kept only while a Pod mounts it.
     pub doomed: bool,
     /// Whether it was made for one Pod, and goes with it.

@@ -28,7 +28,7 @@ pub struct Statistics {
 impl Statistics {
     /// Of the values that are not NaN, if there are any.
     pub fn of(values: &[f64]) -> Option<Self> {
-        let mut sorted: smallvec::SmallVec<[f64; 16]> = values.iter().copied().filter(|v| !v.is_nan()).collect();
+        let mut sorted: smallvec::SmallVec<f64, 16> = values.iter().copied().filter(|v| !v.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         let (&min, &max) = (sorted.first()?, sorted.last()?);
         let count = sorted.len() as f64;

@@ -68,7 +68,7 @@ impl World {
         };
         let cluster = &self.cluster;
         let (team, workload) = (cluster.teams[team].name.clone(), cluster.workloads[workload].clone());
-        let node = node.map(|node| cluster.nodes[node].name.clone()).unwrap_or_default();
+        let node = node.map_or_default(|node| cluster.nodes[node].name.clone());
         let event = Event { time: self.now, what, kind: kind.into(), team, workload, name, node, message };
         self.journal.get_or_insert_default().push(event);
     }

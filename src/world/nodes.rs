@@ -44,7 +44,7 @@ impl World {
             let before = &self.cluster.nodes[id];
             before.state != NodeState::Absent && (before.labels != node.labels || before.taints != node.taints)
         });
-        let offered = before.map(|id| self.cluster.nodes.offers(id).to_vec()).unwrap_or_default();
+        let offered = before.map_or_default(|id| self.cluster.nodes.offers(id).to_vec());
         before.into_iter().for_each(|id| self.count_node(id, -1));
         let id = self.cluster.nodes.put(node, &mut self.cluster.resources);
         self.count_node(id, 1);

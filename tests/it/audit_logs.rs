@@ -73,7 +73,7 @@ fn a_log_from_the_middle_of_a_clusters_life_finds_what_was_there() {
     // The 6 old replicas that the rollout deletes, 6 new ones, and worker's growth from 2 to 10.
     assert_eq!([count("api-67f"), count(" 0s .."), count("api-5ff"), count("worker-")], [6, 6, 6, 8]);
     let priority = plan.objects.iter().find(|manifest| manifest.object.metadata.name == "production").unwrap();
-    assert!(matches!(&priority.object.body, Body::PriorityClass(class) if class.value > 0));
+    std::assert_matches!(&priority.object.body, Body::PriorityClass(class) if class.value > 0);
 }
 
 #[test]

@@ -52,8 +52,7 @@ fn the_comments_work_when_they_are_taken_in() {
     sandbox.quotasim(&["init", "--from", "quotas.csv"]);
     let is_prose = |line: &str| line.starts_with(|first: char| first.is_uppercase());
     let text = sandbox.read("scenario.yaml");
-    let lines: Vec<_> =
-        text.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).filter(|it| !is_prose(it)).collect();
+    let lines: Vec<_> = text.lines().map(|line| line.trim_prefix("# ")).filter(|it| !is_prose(it)).collect();
     let scenario = sandbox.load(&lines.join("\n")).unwrap();
     let plan = scenario.plan(&scenario.variants()[0].1).unwrap();
     assert_eq!((plan.pools.len(), plan.objects.len(), plan.workloads.len()), (1, 1, 1));

@@ -45,7 +45,7 @@ fn follow(page: &str) -> (Sandbox, usize) {
                 for line in text.lines().filter(is_ours).filter(|line| !line.contains("--url")) {
                     let outcome = sandbox.in_shell(&line.replacen("quotasim ", "\"$0\" ", 1));
                     assert_eq!(outcome.status, 0, "{page}: {line}\n{}{}", outcome.stdout, outcome.stderr);
-                    (printed, commands) = (Some(outcome.stdout).filter(|_| line.contains("scenarios/")), commands + 1);
+                    (printed, commands) = (line.contains("scenarios/").then_some(outcome.stdout), commands + 1);
                 }
             }
             ("text", Some(shown)) => {

@@ -148,7 +148,7 @@ fn a_template_is_a_pod_a_claim_or_any_counted_object() {
     let [pair, service] = plan.workloads[0].blueprints() else { panic!() };
     assert_eq!(json!(pair.pod), json!({"spec": {"containers": [{"name": "a"}, {"name": "b"}]}}));
     assert_eq!(pair.claim.as_ref().unwrap().spec.storage().to_string(), "1Gi");
-    assert!(matches!(&service.object.as_ref().unwrap().body, Body::Service(it) if it.spec.kind == "LoadBalancer"));
+    std::assert_matches!(&service.object.as_ref().unwrap().body, Body::Service(it) if it.spec.kind == "LoadBalancer");
 }
 
 #[test]

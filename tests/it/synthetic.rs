@@ -48,7 +48,7 @@ fn assert_near(got: f64, expected: f64, share: f64) {
 #[test]
 fn poisson_gaps_are_exponential() {
     let all = arrivals(&workload("30d", "arrivals: {rate: 1/m}, duration: 1s, start_empty: true"), 1);
-    let (mean, variance) = mean_and_variance(all.windows(2).map(|pair| (pair[1].time - pair[0].time).seconds()));
+    let (mean, variance) = mean_and_variance(all.array_windows().map(|[one, next]| (next.time - one.time).seconds()));
     assert_near(mean, 60.0, 0.02);
     assert_near(variance, 3600.0, 0.05);
 }

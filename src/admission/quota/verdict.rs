@@ -14,7 +14,7 @@ use crate::{Name, Quantity};
 #[derive(Clone, Debug)]
 pub(crate) enum Denial {
     /// The keys of one quota that lack room, each with what was asked of it in thousandths.
-    Exceeded(TariffId, SmallVec<[(LineId, i128); 2]>),
+    Exceeded(TariffId, SmallVec<(LineId, i128), 2>),
     Other(Refusal),
 }
 
@@ -46,7 +46,7 @@ impl Ledger {
         {
             return Err(Denial::Other(Refusal::clone(objection)));
         }
-        let mut exceeded = SmallVec::<[(LineId, i128); 2]>::new();
+        let mut exceeded = SmallVec::<(LineId, i128), 2>::new();
         for charge in &tariff.charges {
             let paid = old.and_then(|(old, size)| {
                 self.tariffs[old].charges.iter().find(|paid| paid.line == charge.line).map(|paid| paid.amount(&size))

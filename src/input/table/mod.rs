@@ -124,6 +124,6 @@ fn check_width(record: &Record, header: &Header) -> Result<()> {
 
 #[inline(always)]
 fn is_total(cell: &[u8]) -> bool {
-    let is = |word: &&str| cell.strip_suffix(b":").unwrap_or(cell).eq_ignore_ascii_case(word.as_bytes());
+    let is = |word: &&str| cell.trim_suffix(b":").eq_ignore_ascii_case(word.as_bytes());
     cell.first().is_some_and(u8::is_ascii_alphabetic) && ["total", "totals", "grand total", "sum"].iter().any(is)
 }

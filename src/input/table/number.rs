@@ -91,8 +91,8 @@ pub(super) fn quantity(cell: &[u8], column: &Column) -> Result<Quantity> {
 #[inline(never)]
 fn spelt_quantity(cell: &[u8], column: &Column) -> Result<Quantity> {
     let with_unit = |number: &[u8], unit: &str| {
-        let mut text = smallvec::SmallVec::<[u8; 32]>::from_slice(number);
-        text.extend_from_slice(suffix_for(unit)?.as_bytes());
+        let mut text = smallvec::SmallVec::<u8, 32>::from(number);
+        text.extend_from_slice_copy(suffix_for(unit)?.as_bytes());
         Quantity::parse(&text)
     };
     let own_unit = column.unit.as_deref().unwrap_or_default();

@@ -228,7 +228,7 @@ impl Ranged for Ruler {
 
 impl ValueFormatter<f64> for Ruler {
     fn format_ext(&self, value: &f64) -> String {
-        self.ticks.iter().find(|tick| tick.0 == *value).map(|tick| tick.1.clone()).unwrap_or_default()
+        self.ticks.iter().find(|tick| tick.0 == *value).map_or_default(|tick| tick.1.clone())
     }
 }
 

@@ -79,7 +79,7 @@ fn share_of(figures: Figures, part: f64) -> String {
     // A ratio of means is a little off the mean of ratios that the tables show, so scale that where it counts the same.
     let rate = figures.mean(Metric::DenialRate, "").filter(|_| figures.sum(&[Metric::ObjectsSubmitted]) == 0.0);
     let share = Some(rate.map_or(part / submitted, |rate| rate * part / denied)).filter(|share| share.is_finite());
-    let share = share.map(|share| format!(" ({})", amount(share, Unit::Fraction))).unwrap_or_default();
+    let share = share.map_or_default(|share| format!(" ({})", amount(share, Unit::Fraction)));
     format!("{} of {}{share} {}", number(part), counted(submitted, "request"), if part == 1.0 { "was" } else { "were" })
 }
 

@@ -103,7 +103,7 @@ pub(super) fn sizing(focus: &Focus) -> Vec<Block> {
         let quantity = |quantity: crate::Quantity| Cell::number(quantity, quantity.to_f64());
         let value = quantity(it.value).with(if it.raised { "raised on fresh seeds" } else { "" });
         let range = format!("{} to {}, in steps of {}", it.range.0, it.range.1, it.step);
-        vec![Cell::text(&it.path), it.current.map(quantity).unwrap_or_default(), value, Cell::text(range)]
+        vec![Cell::text(&it.path), it.current.map_or_default(quantity), value, Cell::text(range)]
     };
     let columns = ["Setting", "Now", if sizing.found { "Recommended" } else { "Still not enough" }, "Searched"];
     introduced(

@@ -84,7 +84,7 @@ impl Cell {
 
     /// The mean of a figure; empty if there is no such figure.
     pub fn mean(figure: Option<&Figure>) -> Self {
-        figure.map(|figure| Self::amount(figure.statistics.mean, figure.key.unit())).unwrap_or_default()
+        figure.map_or_default(|figure| Self::amount(figure.statistics.mean, figure.key.unit()))
     }
 
     pub fn verdict(holds: bool, [good, bad]: [&str; 2]) -> Self {

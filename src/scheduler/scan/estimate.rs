@@ -38,7 +38,7 @@ impl Formula {
     pub fn new(&Request { main, padding, .. }: &Request, columns: &Columns, packs: bool) -> Self {
         let (needs, has_padding) = (needs_of(main, columns), padding[0] | padding[1] != 0);
         let padded_needs = needs_of([main[0] + padding[0], main[1] + padding[1]], columns);
-        let shift = 64 - ((needs[0] | needs[1] | padded_needs[0] | padded_needs[1]) >> 15).leading_zeros();
+        let shift = ((needs[0] | needs[1] | padded_needs[0] | padded_needs[1]) >> 15).bit_width();
         let variant = Variant {
             padded: columns.unpadded.is_some() | has_padding,
             balanced: main[0] | main[1] != 0,

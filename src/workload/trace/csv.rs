@@ -64,7 +64,7 @@ struct Known {
     /// For each amount: whether it is missing or zero, or else the family of its suffix.
     forms: u16,
     /// Its cells, as [`spell`] writes them.
-    key: SmallVec<[u128; 1]>,
+    key: SmallVec<u128, 1>,
     blueprint: u32,
 }
 

@@ -22,7 +22,7 @@ pub(super) type Amounts = [Option<Quantity>; 5];
 
 /// Whether a column holds the request or the limit of a resource.
 pub(super) fn is_resource(name: &str) -> bool {
-    is_container_resource(name.strip_prefix("limits.").unwrap_or(name))
+    is_container_resource(name.trim_prefix("limits."))
 }
 
 #[cold]

@@ -131,7 +131,7 @@ impl Denials {
                 None => format_smolstr!("{}denied-{}", request.metadata.generate_name, history.entries.len()),
                 Some((.., owner)) => format_smolstr!("{owner}-denied-{}", history.entries.len()),
             };
-            let uid = request.controller().map(|owner| owner.uid.clone()).unwrap_or_default();
+            let uid = request.controller().map_or_default(|owner| owner.uid.clone());
             asker.waiting.push_back(history.entries.len());
             history.entries.push(Entry { uid, ..Entry::new(name, blueprint, time) });
         }
