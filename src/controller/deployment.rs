@@ -154,7 +154,7 @@ impl Deployment {
         // Thousands of Deployments may act in turn, so that none finds its own things in the processor's cache.
         self.generations
             .iter()
-            .for_each(|generation| world.prefetch(generation.set.maker.owner, generation.set.maker.template));
+            .for_each(|generation| world.prefetch_owner(generation.set.maker.owner, generation.set.maker.template));
         match self.generations.iter_mut().rfind(|generation| generation.set.maker.owner == stirred) {
             Some(generation) => generation.set.sync(world, stirs),
             None => self.ensure_current(controllers, world, identity),

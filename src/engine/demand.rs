@@ -23,8 +23,6 @@ struct Item {
     pod: Option<TemplateId>,
     claim: Option<ClaimKindId>,
     object: Option<TariffId>,
-    /// What its Pods were charged at the start of the run, and most likely still are.
-    likely_tariff: Option<TariffId>,
 }
 
 /// A workload, as the world knows it.
@@ -50,7 +48,7 @@ impl Order {
 
 fn item(blueprint: &Blueprint, plane: &mut ControlPlane) -> Result<Item> {
     let team = plane.open_namespace(&blueprint.team);
-    let mut item = Item { team, pod: None, claim: None, object: None, likely_tariff: None };
+    let mut item = Item { team, pod: None, claim: None, object: None };
     if let Some(object) = &blueprint.object {
         let key = plane
             .key(object.group(), &object.kind, &blueprint.team, &object.metadata.name)
@@ -78,8 +76,7 @@ fn item(blueprint: &Blueprint, plane: &mut ControlPlane) -> Result<Item> {
         })?;
         let template = world.add_template(team, pod, None);
         // Resolving it now spares each seed the work. A refusal is a result, and is met again then.
-        let profile = world.vet_pod(template, Size::AS_TEMPLATE).ok();
-        item.likely_tariff = profile.map(|(profile, _)| world.cluster.profiles[profile].tariff);
+        _ = world.vet_pod(template, Size::AS_TEMPLATE);
         item.pod = Some(template);
     }
     Ok(item)
@@ -103,23 +100,19 @@ struct Request {
 pub(super) struct Demand<'a> {
     orders: &'a [Order],
     retrying: Slab<RequestId, Request>,
-    /// Whether there are too many kinds of request for their books to stay in the processor's nearest caches.
-    is_varied: bool,
 }
 
 impl<'a> Demand<'a> {
     pub fn new(orders: &'a [Order]) -> Self {
-        let is_varied = orders.iter().map(|order| order.items.len()).sum::<usize>() > 128;
-        Self { orders, retrying: Slab::default(), is_varied }
+        Self { orders, retrying: Slab::default() }
     }
 
-    /// Starts to bring into the processor's cache what is kept of the team that an arrival is for.
-    #[inline(always)]
-    pub fn expect(&self, world: &World, order: usize, arrival: &Arrival) {
-        if self.is_varied {
-            let item = &self.orders[order].items[arrival.blueprint as usize];
-            world.meter.prefetch(item.team);
-            item.likely_tariff.into_iter().for_each(|tariff| world.ledger.prefetch(tariff));
+    /// Prepares for a workload's next arrivals, unless they are all of a few kinds.
+    #[inline(never)]
+    pub fn expect(&self, world: &World, order: usize, arrivals: &[Arrival]) {
+        let items = &self.orders[order].items;
+        if items.len() > arrivals.len() {
+            world.prefetch_admissions(arrivals.iter().filter_map(|arrival| items[arrival.blueprint as usize].pod));
         }
     }
 
@@ -152,7 +145,7 @@ impl<'a> Demand<'a> {
 
     /// Makes a refused request again, unless its time is up.
     pub fn retry(&mut self, world: &mut World, id: RequestId) {
-        world.calendar.upcoming(2).into_iter().for_each(|timer| self.retrying.prefetch(timer.id()));
+        world.calendar.upcoming().nth(2).into_iter().for_each(|timer| self.retrying.prefetch(timer.id()));
         let mut request = self.retrying.remove(id);
         world.budget.retrying -= 1;
         let item = self.item(&request);

@@ -108,12 +108,13 @@ impl<'a, 'b> Run<'a, 'b> {
             let (order, is_alone) = (turn as usize, turns.len() == 1);
             let feed = &mut feeds[order];
             while let Some(arrival) = feed.head() {
-                self.demand.expect(&self.plane.world, order, arrival);
                 self.run_until(arrival.time)?;
                 self.plane.world.advance(arrival.time);
                 self.demand.arrive(&mut self.plane.world, order, arrival);
                 self.conclude()?;
-                feed.advance();
+                if let Some(drawn) = feed.advance() {
+                    self.demand.expect(&self.plane.world, order, drawn);
+                }
                 if !is_alone {
                     break;
                 }

@@ -113,15 +113,15 @@ impl<'a> Arrivals<'a> {
         self.drawn.get(self.taken)
     }
 
-    /// Moves past the next arrival.
+    /// Moves past the next arrival. If that makes it draw more, it gives them.
     #[inline(always)]
-    pub(crate) fn advance(&mut self) {
+    pub(crate) fn advance(&mut self) -> Option<&[Arrival]> {
         self.taken += 1;
-        match self.drawn.get(self.taken + 1) {
-            Some(later) => prefetch(later),
-            None if self.taken == self.drawn.len() => self.draw(),
-            None => {}
-        }
+        self.drawn.get(self.taken + 1).into_iter().for_each(prefetch);
+        (self.taken == self.drawn.len()).then(|| {
+            self.draw();
+            self.drawn.as_slice()
+        })
     }
 
     #[inline(never)]
@@ -130,7 +130,7 @@ impl<'a> Arrivals<'a> {
         self.taken = 0;
         match &mut self.source {
             Feed::Synthetic(source) => self.drawn.extend(source.by_ref().take(16)),
-            Feed::Replay(source) => source.draw(64, &mut self.drawn),
+            Feed::Replay(source) => source.draw(32, &mut self.drawn),
         }
     }
 }
@@ -139,6 +139,6 @@ impl Iterator for Arrivals<'_> {
     type Item = Arrival;
 
     fn next(&mut self) -> Option<Arrival> {
-        self.head().copied().inspect(|_| self.advance())
+        self.head().copied().inspect(|_| _ = self.advance())
     }
 }

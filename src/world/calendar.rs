@@ -178,10 +178,10 @@ impl Calendar {
         self.due.extend(self.late.pop().map(|late| late.0));
     }
 
-    /// A timer that fires soon, and usually after so many `others`.
+    /// Some of the timers that fire next, in order. Others may come between them.
     #[inline(always)]
-    pub fn upcoming(&self, others: usize) -> Option<Timer> {
-        self.due.get(self.due.len().wrapping_sub(others + 1)).copied()
+    pub fn upcoming(&self) -> impl Iterator<Item = &Timer> {
+        self.due.iter().rev()
     }
 
     /// Whether more room is about to be freed at the instant of the last timer.

@@ -8,6 +8,7 @@ mod calendar;
 mod claims;
 mod eviction;
 mod journal;
+mod look_ahead;
 mod mounts;
 mod nodes;
 mod owners;
@@ -31,7 +32,6 @@ use crate::admission::{Rules, Templates};
 use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Slab, Table};
 use crate::manifest::{LimitedResource, Phase};
 use crate::metrics::{Event, Meter};
-use crate::processor::prefetch;
 use crate::scheduler::Scheduler;
 use crate::size::Size;
 use crate::storage::Storage;
@@ -73,6 +73,7 @@ pub(crate) struct World {
     prices: Table<PoolId, Option<Price>>,
     /// The next number in the order of admission.
     tickets: u32,
+    timers_taken: usize,
     /// The controllers whose Pods have changed.
     pub stirred: VecDeque<OwnerId>,
     /// The nodes that have come, changed or gone, once a controller has asked to be told.
@@ -106,6 +107,7 @@ impl World {
             restarts: Slab::default(),
             prices: Table::default(),
             tickets: 0,
+            timers_taken: 0,
             stirred: VecDeque::new(),
             changed_nodes: None,
             head_counts: Vec::new(),
@@ -160,17 +162,7 @@ impl World {
     #[inline(always)]
     pub fn next_timer(&mut self, limit: Time) -> Option<Timer> {
         let timer = self.calendar.pop_until(limit)?;
-        // In a large cluster, waiting for memory would take longer than all else that a Pod's end needs. Most timers are
-        // about a Pod, and no harm is done if one is not.
-        let Cluster { pods, nodes, owners, profiles, .. } = &self.cluster;
-        self.calendar.upcoming(4).into_iter().for_each(|timer| pods.prefetch(timer.id()));
-        if let Some(pod) = self.calendar.upcoming(0).and_then(|timer| pods.get(timer.id())) {
-            pod.node.and_then(|node| nodes.rooms.get(node)).into_iter().for_each(prefetch);
-            if pod.managed {
-                owners.prefetch(pod.owner);
-                prefetch(&profiles[pod.profile]);
-            }
-        }
+        self.look_past_timer();
         Some(timer)
     }
 

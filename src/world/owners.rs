@@ -2,9 +2,7 @@
 
 use super::{Alarm, World};
 use crate::Time;
-use crate::cluster::{OwnerId, PodId, TemplateId};
-use crate::processor::prefetch;
-use crate::size::Size;
+use crate::cluster::{OwnerId, PodId};
 
 /// A delay that doubles with each failure in a row, up to a limit.
 #[derive(Clone, Copy, Debug)]
@@ -29,16 +27,6 @@ impl World {
         (pod.owner, pod.managed) = (owner, true);
         self.cluster.owners[owner].list(id, pod);
         self.stir(owner);
-    }
-
-    /// Starts to bring into the processor's cache what it takes to make and delete an owner's Pods.
-    #[inline]
-    pub fn prefetch(&self, owner: OwnerId, template: TemplateId) {
-        self.cluster.owners.prefetch(owner);
-        if let Some((profile, _)) = self.templates.recall(template, Size::AS_TEMPLATE, &self.rules) {
-            prefetch(&self.cluster.profiles[profile]);
-            self.scheduler.prefetch(profile);
-        }
     }
 
     /// Tells a controller that it should look at its Pods.

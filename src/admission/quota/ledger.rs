@@ -3,6 +3,8 @@
 //! Objects that quotas cannot tell apart, but for their [`Size`], share a tariff. Which keys a tariff is charged
 //! to is worked out when it or a quota appears, so that charging an object is a few additions.
 
+use smallvec::SmallVec;
+
 use super::keys::slot_of;
 use super::{Usage, scope};
 use crate::admission::Refusal;
@@ -61,6 +63,7 @@ impl Line {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
 pub(super) struct Charge {
     pub line: LineId,
     /// Where the amount is in an object's size; past its end if it is the same for all.
@@ -76,9 +79,10 @@ impl Charge {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(align(32))]
 pub(super) struct Tariff {
     /// By quota, then by key. Keys that the objects add nothing to are left out, and so are never checked.
-    pub charges: Box<[Charge]>,
+    pub charges: SmallVec<Charge, 3>,
     pub objection: Option<Box<Refusal>>,
     /// How many objects are on this tariff, and the sum of their sizes, from which a new key is counted.
     live: i64,
@@ -299,7 +303,7 @@ impl Ledger {
     /// Works out which keys a tariff is charged to, and whether quotas refuse it whatever room they have.
     fn price(&mut self, id: TariffId) {
         let (team, usage) = (self.team_of(id), self.usage(id));
-        let mut charges = Vec::new();
+        let mut charges = SmallVec::new();
         for &line in self.matching(team, usage).flat_map(|(_, quota)| &quota.lines) {
             let key = &self.lines[line].key;
             let fixed = usage.amounts.milli(key);
@@ -309,7 +313,7 @@ impl Ledger {
             }
         }
         let objection = self.objection(team, usage).map(Box::new);
-        (self.tariffs[id].charges, self.tariffs[id].objection) = (charges.into(), objection);
+        (self.tariffs[id].charges, self.tariffs[id].objection) = (charges, objection);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::workload::trace::{ALREADY_THERE, Request};
 use crate::workload::{Arrival, Life};
 
 /// How many requests ahead memory is asked for. So much happens between two draws that the processor sees no stream.
-const LOOK_AHEAD: usize = 64;
+const LOOK_AHEAD: usize = 32;
 
 impl Replay {
     /// The arrivals inside a run, in time order.
