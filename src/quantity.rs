@@ -147,13 +147,13 @@ fn too_large(text: &[u8]) -> Error {
 /// An unsigned decimal number, held exactly: `digits` × 10^`exponent`.
 #[derive(Clone, Copy)]
 pub(crate) struct Decimal {
-    digits: u64,
+    digits: u128,
     exponent: i32,
 }
 
 impl Decimal {
     /// Reads `12`, `1.5`, `.5` or `5.` from the front of `text`, and returns what follows too.
-    /// Digits past the nineteenth round the number up.
+    /// Digits past those of the largest quantity round the number up.
     #[inline(always)]
     pub(crate) fn read(text: &[u8]) -> Option<(Self, &[u8])> {
         let (mut digits, first) = leading_digits(text);
@@ -174,22 +174,22 @@ impl Decimal {
         };
         match whole + fraction {
             0 => None,
-            1..=19 => Some((Self { digits, exponent: -(fraction as i32) }, rest)),
+            1..=19 => Some((Self { digits: digits.into(), exponent: -(fraction as i32) }, rest)),
             _ => Some((Self::read_long(&text[..text.len() - rest.len()], fraction), rest)),
         }
     }
 
     #[cold]
     fn read_long(number: &[u8], fraction: usize) -> Self {
-        let (mut digits, mut exponent, mut dropped) = (0_u64, -(fraction as i32), false);
+        let (mut digits, mut exponent, mut dropped) = (0, -(fraction as i32), false);
         for digit in number.iter().filter(|byte| byte.is_ascii_digit()).map(|byte| byte - b'0') {
-            if digits < 10_u64.pow(18) {
-                digits = digits * 10 + u64::from(digit);
+            if digits < LARGEST as u128 {
+                digits = digits * 10 + u128::from(digit);
             } else {
                 (dropped, exponent) = (dropped || digit > 0, exponent + 1);
             }
         }
-        Self { digits: digits + u64::from(dropped), exponent }
+        Self { digits: digits + u128::from(dropped), exponent }
     }
 
     /// The number × `factor` × 10^`tens`, rounded up, or `None` if that overflows.
@@ -197,7 +197,7 @@ impl Decimal {
     pub(crate) fn scaled(self, factor: u64, tens: i32) -> Option<i128> {
         const SMALL_POWERS: [u64; 7] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
         let power = SMALL_POWERS.get((self.exponent + tens) as usize);
-        let small = power.and_then(|&power| self.digits.checked_mul(power)?.checked_mul(factor));
+        let small = power.and_then(|&power| u64::try_from(self.digits).ok()?.checked_mul(power)?.checked_mul(factor));
         small.map(i128::from).or_else(|| self.scaled_widely(factor, tens))
     }
 
@@ -210,7 +210,9 @@ impl Decimal {
             }
             powers
         };
-        let value = u128::from(self.digits) * u128::from(factor);
+        let Some(value) = self.digits.checked_mul(factor.into()) else {
+            return Self { digits: self.digits.div_ceil(10), exponent: self.exponent + 1 }.scaled_widely(factor, tens);
+        };
         let exponent = self.exponent + tens;
         let power = POWERS.get(exponent.unsigned_abs() as usize);
         let scaled = match power {
@@ -363,6 +365,10 @@ mod tests {
             ("1024Pi", "1Ei"),
             ("16Ei", "9223372036854775807"),
             ("20E", "20E"),
+            ("1.28148Ei", "1477445849723582262805m"),
+            ("1477445849723582262805m", "1477445849723582262805m"),
+            ("7.123456789Ei", "8212786519175738867072m"),
+            ("1.2345678901234567890123456789Ki", "1264198m"),
         ];
         for (written, printed) in recorded {
             assert_eq!(quantity(written).to_string(), printed);
@@ -386,7 +392,8 @@ mod tests {
             }
             assert_eq!(quantity(digits).ceil(), digits.parse().unwrap());
         }
-        assert_eq!(quantity("1.00000000000000000000001").milli(), 1001);
+        assert_eq!(quantity(&format!("1.{}1", "0".repeat(40))).milli(), 1001);
+        assert_eq!(quantity(&format!("0.{}Ei", "9".repeat(40))).ceil(), 1 << 60);
     }
 
     #[test]
