@@ -130,7 +130,7 @@ impl<'a> Arrivals<'a> {
         self.taken = 0;
         match &mut self.source {
             Feed::Synthetic(source) => self.drawn.extend(source.by_ref().take(16)),
-            Feed::Replay(source) => source.draw(32, &mut self.drawn),
+            Feed::Replay(source) => source.draw(&mut self.drawn),
         }
     }
 }

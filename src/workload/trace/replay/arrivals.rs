@@ -8,8 +8,9 @@ use crate::time::Clock;
 use crate::workload::trace::{ALREADY_THERE, Request};
 use crate::workload::{Arrival, Life};
 
-/// How many requests ahead memory is asked for. So much happens between two draws that the processor sees no stream.
-const LOOK_AHEAD: usize = 32;
+/// How many arrivals are drawn at once. The next so many are asked of memory meanwhile, since so much happens between
+/// two draws that the processor sees no stream.
+const BATCH: usize = 32;
 
 impl Replay {
     /// The arrivals inside a run, in time order.
@@ -62,12 +63,12 @@ pub(crate) struct Replayed<'a> {
 }
 
 impl Replayed<'_> {
-    /// Fills `drawn` with arrivals until it has `count`, or there are no more.
-    pub fn draw(&mut self, count: usize, drawn: &mut Vec<Arrival>) {
+    /// Fills `drawn` with a batch of arrivals, or with all that are left.
+    pub fn draw(&mut self, drawn: &mut Vec<Arrival>) {
         if self.makes_copies {
-            return drawn.extend(std::iter::from_fn(|| self.next_copy()).take(count));
+            return drawn.extend(std::iter::from_fn(|| self.next_copy()).take(BATCH));
         }
-        while drawn.len() < count
+        while drawn.len() < BATCH
             && let Some(arrival) = self.next_request()
         {
             drawn.push(arrival);
@@ -119,7 +120,7 @@ impl Replayed<'_> {
                 self.begin_part()?;
                 continue;
             };
-            self.requests.as_slice().get(LOOK_AHEAD).into_iter().for_each(prefetch);
+            self.requests.as_slice().get(BATCH).into_iter().for_each(prefetch);
             let Some(blueprint) = self.replay.kept[request.blueprint as usize] else { continue };
             if self.replay.held.get(request.serial as usize) == Some(&true) {
                 continue;
