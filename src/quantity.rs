@@ -392,6 +392,7 @@ mod tests {
             }
             assert_eq!(quantity(digits).ceil(), digits.parse().unwrap());
         }
+        assert_eq!(quantity("1.00000000000000000000001").milli(), 1001);
         assert_eq!(quantity(&format!("1.{}1", "0".repeat(40))).milli(), 1001);
         assert_eq!(quantity(&format!("0.{}Ei", "9".repeat(40))).ceil(), 1 << 60);
     }
