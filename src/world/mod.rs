@@ -73,6 +73,7 @@ pub(crate) struct World {
     prices: Table<PoolId, Option<Price>>,
     /// The next number in the order of admission.
     tickets: u32,
+    /// Tells when to ask for the next batch of memory.
     timers_taken: usize,
     /// The controllers whose Pods have changed.
     pub stirred: VecDeque<OwnerId>,

@@ -62,6 +62,7 @@ impl Line {
     }
 }
 
+/// Packed, so that the three of a usual quota leave their [`Tariff`] small.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, packed(4))]
 pub(super) struct Charge {
@@ -78,6 +79,7 @@ impl Charge {
     }
 }
 
+/// Aligned, so that it lies in three cache lines.
 #[derive(Clone, Debug, Default)]
 #[repr(align(32))]
 pub(super) struct Tariff {
