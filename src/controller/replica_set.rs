@@ -42,25 +42,25 @@ impl ReplicaSet {
 /// then the newest.
 pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     world.budget.spend(world.cluster.owners[maker.owner].pods().len() / 8);
-    // Pods with no node are counted as if they shared one.
-    let place = |pod: &Pod| pod.node.map_or(0, |node| node.index() + 1);
     let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
-    world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
-    let mut ranked = SmallVec::<(u64, PodId), 32>::new();
-    maker.active(world).rev().for_each(|pod| ranked.push((0, pod)));
+    // Pods with no node are counted as if they shared one.
+    let judge = |(age, id): (usize, PodId)| {
+        let Pod { state, node, .. } = pods[id];
+        let progress = u64::from(state.is_placed()) + u64::from(state == PodState::Ready);
+        let rank = if state.is_active() { progress << 62 | age as u64 } else { u64::MAX };
+        (rank, node.map_or(0, |node| node.index() as u32 + 1), id)
+    };
+    let mut ranked: SmallVec<_, 32> = world.cluster.owners[maker.owner].pods().rev().enumerate().map(judge).collect();
+    ranked.retain(|&(rank, ..)| rank < u64::MAX);
     if (count as usize) < ranked.len() {
-        ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] += 1);
-        for (age, (rank, pod)) in ranked.iter_mut().enumerate() {
-            let pod = &pods[*pod];
-            let progress = u64::from(pod.state.is_placed()) + u64::from(pod.state == PodState::Ready);
-            *rank = progress << 62 | u64::from(!company[place(pod)]) << 30 | age as u64;
-        }
-        ranked.iter().for_each(|&(_, pod)| company[place(&pods[pod])] = 0);
-        if !ranked.is_sorted() {
-            ranked.select_nth_unstable_by_key(count as usize, |&(rank, _)| rank);
+        ranked.iter().for_each(|&(_, place, _)| company[place as usize] += 1);
+        ranked.iter_mut().for_each(|(rank, place, _)| *rank |= u64::from(!company[*place as usize]) << 30);
+        ranked.iter().for_each(|&(_, place, _)| company[place as usize] = 0);
+        if !ranked.is_sorted_by_key(|&(rank, ..)| rank) {
+            ranked.select_nth_unstable_by_key(count as usize, |&(rank, ..)| rank);
         }
     }
     world.head_counts = company;
-    ranked.iter().take(count as usize).for_each(|&(_, pod)| world.delete_pod(pod));
+    ranked.iter().take(count as usize).for_each(|&(.., pod)| world.delete_pod(pod));
 }

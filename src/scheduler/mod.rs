@@ -16,6 +16,7 @@ mod tiers;
 
 use std::collections::BTreeMap;
 
+use fearless_simd::Level;
 use rustc_hash::FxHashMap;
 
 pub(crate) use budgets::Budgets;
@@ -37,7 +38,7 @@ use node_tests::NodeTests;
 use preemption::Residents;
 use queue::Queues;
 use route::Route;
-use scan::Scan;
+use scan::{Handicaps, Scan, Word};
 use tiers::Tiers;
 
 ids! {
@@ -151,9 +152,12 @@ impl Scheduler {
             }
         };
         let preferences = self.routes[pod.profile].as_ref().and_then(|route| route.preferences.as_deref());
-        let mut award = preferences
-            .map(|preferences| |scan: &mut Scan| preferences.award(scan, &mut self.tiers, &self.tests, &self.censuses));
-        self.scan.choose(allowed, &request, &cluster.nodes, award.as_mut().map(|award| award as _), &mut self.random)
+        let mut prefer = preferences.map(|preferences| {
+            |sample: (Level, &[Word]), handicaps: &mut Handicaps| {
+                preferences.handicap(sample, handicaps, &mut self.tiers, &self.tests, &self.censuses);
+            }
+        });
+        self.scan.choose(allowed, &request, &cluster.nodes, prefer.as_mut().map(|prefer| prefer as _), &mut self.random)
     }
 
     /// Takes note of a Pod that has taken room on a node if `sign` is 1, and given it back if it is -1.

@@ -263,6 +263,7 @@ impl World {
         self.meter.wait(self.cluster.profile_of(id).team, cause, &self.cluster.request_of(id), -1);
     }
 
+    #[inline(never)]
     pub(super) fn retry_waiting_pods(&mut self) {
         if self.scheduler.take_regroup() {
             let queued = self.cluster.pods.iter().filter(|(_, pod)| matches!(pod.state, PodState::Queued(_)));

@@ -21,24 +21,24 @@ impl Scan {
     #[inline(always)]
     pub(super) fn best<S: Simd>(
         &mut self,
+        simd: S,
         formula: &Formula,
-        top: u8x64<S>,
+        top: u8,
         request: &Request,
         nodes: &Nodes,
         random: &mut Stream,
     ) -> NodeId {
-        let simd = top.simd;
         let mut top = if formula.is_vague {
             self.correct(|word, _| word.bits, *request, nodes)
         } else if self.columns.has_irregular {
             self.correct(|word, irregular| word.bits & irregular.word(word.index), *request, nodes)
         } else {
-            top.reduce_max()
+            top
         };
         loop {
-            let (position, node) = draw(simd, self.sample.words_mut(), top, random);
+            let node = draw(simd, self.sample.words_mut(), top, random);
             if formula.is_sure_of(node, &self.columns)
-                || self.bonus.adjust_one(lifted(&nodes.rooms[node], request, self.packs), position, node) == top
+                || self.handicaps.lowered(lifted(&nodes.rooms[node], request, self.packs), node) == top
             {
                 return node;
             }
@@ -52,13 +52,13 @@ impl Scan {
     fn correct(&mut self, marked: impl Fn(&Word, &NodeSet) -> u64, request: Request, nodes: &Nodes) -> u8 {
         // Many nodes tie when they are alike, as empty ones are.
         let mut last = None;
-        for (position, word) in self.sample.words_mut().iter_mut().enumerate() {
+        for word in self.sample.words_mut() {
             for node in bits_of(word.index, marked(word, &self.columns.irregular)) {
                 let room = &nodes.rooms[node];
                 let amounts = (room.free, room.allocatable, room.padding);
                 let known = last.filter(|&(alike, _)| alike == amounts);
                 let (_, exact) = *last.insert(known.unwrap_or_else(|| (amounts, lifted(room, &request, self.packs))));
-                word.scores[node.index() % 64] = self.bonus.adjust_one(exact, position, node);
+                word.scores[node.index() % 64] = self.handicaps.lowered(exact, node);
             }
         }
         dispatch!(self.simd, simd => {
@@ -71,9 +71,9 @@ impl Scan {
     }
 }
 
-/// One of the nodes that have the score `top`, after the position of its word.
+/// One of the nodes that have the score `top`.
 #[inline(always)]
-fn draw<S: Simd>(simd: S, words: &mut [Word], top: u8, random: &mut Stream) -> (usize, NodeId) {
+fn draw<S: Simd>(simd: S, words: &mut [Word], top: u8, random: &mut Stream) -> NodeId {
     let mut tied = 0;
     for word in &mut *words {
         (word.ties, word.ties_before) = (word.scores(simd).simd_eq(top).to_bitmask(), tied);
@@ -86,11 +86,11 @@ fn draw<S: Simd>(simd: S, words: &mut [Word], top: u8, random: &mut Stream) -> (
         position = select_unpredictable(word.ties_before <= chosen, later, position);
     }
     let Word { index, ties, ties_before, .. } = words[position];
-    (position, NodeId::from_index(index * 64 + nth_bit(simd.level(), ties, chosen - ties_before) as usize))
+    NodeId::from_index(index * 64 + nth_bit(simd.level(), ties, chosen - ties_before) as usize)
 }
 
 /// A node's exact score, as a [`Word`] holds it.
 #[inline(always)]
-pub(super) fn lifted(room: &Room, request: &Request, packs: bool) -> u16 {
-    (score::exact(room, request, packs) + LIFT) as u16
+pub(super) fn lifted(room: &Room, request: &Request, packs: bool) -> u8 {
+    (score::exact(room, request, packs) + LIFT) as u8
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, mask8x64, u8x64, u16x32};
 
-use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, ResourceId, Room, Table};
+use crate::cluster::{Id, NodeId, NodeSet, NodeState, Nodes, Request, ResourceId, Room, Table};
 
 /// Percentages are held with seven bits after the point.
 pub(super) const POINT: u32 = 7;
@@ -140,19 +140,24 @@ impl Columns {
         }
     }
 
-    /// The shares of a block's nodes that are free after padding.
+    /// The shares of a block's nodes that are free after padding, if any Pod has had padding.
     #[inline(always)]
-    pub fn unpadded_shares(&self, block: usize) -> &[Column; 2] {
-        self.unpadded.as_ref().map_or(&self.blocks[block].shares, |unpadded| &unpadded[block])
+    pub fn unpadded(&self, block: usize) -> Option<&[Column; 2]> {
+        self.unpadded.as_ref()?.get(block)
     }
 
-    /// Keeps the ranks of a resource from now on.
-    pub fn follow(&mut self, resource: ResourceId, nodes: &Nodes) {
-        if !self.followed.contains(&resource) {
-            self.followed.push(resource);
-            let ranks = self.extras.entry(resource);
-            ranks.resize_with(self.blocks.len(), Column::default);
-            nodes.rooms.ids().for_each(|node| *ranks[node.index() / 64].of(node) = rank(nodes.free(node, resource)));
+    /// Keeps the ranks of a request's other resources from now on.
+    pub fn follow(&mut self, request: &Request, nodes: &Nodes) {
+        for &(resource, _) in request.extras {
+            if !self.followed.contains(&resource) {
+                self.followed.push(resource);
+                let ranks = self.extras.entry(resource);
+                ranks.resize_with(self.blocks.len(), Column::default);
+                nodes
+                    .rooms
+                    .ids()
+                    .for_each(|node| *ranks[node.index() / 64].of(node) = rank(nodes.free(node, resource)));
+            }
         }
     }
 }

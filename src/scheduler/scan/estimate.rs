@@ -57,7 +57,8 @@ impl Formula {
 
     /// The estimates for a block's nodes. Those of nodes without room mean nothing.
     #[inline(always)]
-    pub fn rate<S: Simd>(&self, simd: S, block: &Block, unpadded: &[Column; 2]) -> u8x64<S> {
+    pub fn rate<S: Simd>(&self, simd: S, block: &Block, unpadded: Option<&[Column; 2]>) -> u8x64<S> {
+        let unpadded = unpadded.unwrap_or(&block.shares);
         high_bytes(self.score(simd, block, unpadded, 0), self.score(simd, block, unpadded, 1))
     }
 

@@ -3,9 +3,9 @@
 use fearless_simd::{Level, dispatch};
 
 use super::best::lifted;
-use super::{Formula, Scan};
+use super::{Formula, Handicaps, Scan, Word};
 use crate::Quantity;
-use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request, bits_of};
+use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request};
 use crate::manifest::ResourceList;
 use crate::processor::nth_bit;
 use crate::quantity::Family;
@@ -86,14 +86,17 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
         let points = [0, 2, 8, 120, 700][step as usize % 5];
         let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { points } else { 0 };
-        let mut award = |scan: &mut Scan| {
-            let favoured = |_, index| {
-                let nodes = bits_of(index, u64::MAX).filter(|&node| bonus(node) > 0);
-                nodes.map(|node| 1 << (node.index() % 64)).sum()
-            };
-            dispatch!(simd, simd => scan.award(simd, favoured, points as u16));
+        let mut prefer = |(level, sample): (Level, &[Word]), handicaps: &mut Handicaps| {
+            let most = sample.iter().flat_map(Word::nodes).map(bonus).max().unwrap();
+            for node in sample.iter().flat_map(Word::nodes) {
+                let (only, chunk) = (
+                    NodeSet::from_words([(node.index() / 64, 1 << (node.index() % 64))].into_iter()),
+                    node.index() / 512,
+                );
+                dispatch!(level, simd => handicaps.set(simd, chunk, only.chunk(chunk), (most - bonus(node)).into()));
+            }
         };
-        let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut award), ties);
+        let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut prefer), ties);
         assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
         let Some(best) = best else {
             // As a Pod that names its node does, which can overcommit it.
@@ -105,10 +108,10 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         let exact = |node: NodeId| bonus(node) + score::exact(&nodes.rooms[node], &request, packs);
         assert_eq!(Some(exact(best)), order.iter().map(|&node| exact(node)).max(), "seed {seed}, step {step}");
         let formula = Formula::new(&request, &scan.columns, packs);
-        for (position, word) in scan.words().iter().enumerate().filter(|_| order.len() > 1) {
+        for word in scan.sample.words().iter().filter(|_| order.len() > 1) {
             for node in word.nodes() {
                 let estimate = word.scores[node.index() % 64];
-                let exact = scan.bonus.adjust_one(lifted(&nodes.rooms[node], &request, packs), position, node);
+                let exact = scan.handicaps.lowered(lifted(&nodes.rooms[node], &request, packs), node);
                 let is_sure = formula.is_sure_of(node, &scan.columns);
                 assert!(estimate >= exact && (estimate == exact || !is_sure), "seed {seed}, step {step}");
             }

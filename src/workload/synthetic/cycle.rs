@@ -14,8 +14,8 @@ pub struct Cycle {
     /// When the run starts, in microseconds since 1970.
     anchor: i64,
     zone: TimeZone,
-    /// The zone's offset, if that never changes.
-    offset: Option<Offset>,
+    /// The zone's offset in steps, if that never changes.
+    offset: Option<i64>,
     /// A factor for each step from midnight, or none.
     daily: Vec<f64>,
     /// A factor for each day from Monday, or none.
@@ -27,7 +27,7 @@ pub struct Cycle {
 impl Cycle {
     /// Constant demand, in a run that starts at `anchor` and whose days are those of `zone`.
     pub fn flat(anchor: Timestamp, zone: TimeZone) -> Self {
-        let (anchor, offset) = (anchor.as_microsecond(), zone.to_fixed_offset().ok());
+        let (anchor, offset) = (anchor.as_microsecond(), zone.to_fixed_offset().ok().map(in_steps));
         Self { anchor, zone, offset, daily: Vec::new(), weekly: Vec::new(), growth: 0.0 }
     }
 
@@ -61,23 +61,34 @@ impl Cycle {
     }
 
     /// The factor at `time`. Demand that shrinks is taken to have been level before the start.
+    #[inline]
     pub fn factor(&self, time: Time) -> f64 {
-        let step = (self.anchor + time.micros()).div_euclid(STEP);
+        let step = self.step_at(time);
         let middle = Time::from_micros(step * STEP + STEP / 2 - self.anchor);
-        let date = || Time::from_micros(self.anchor + middle.micros()).after(Timestamp::UNIX_EPOCH);
-        let offset = Time::from_seconds(self.offset.unwrap_or_else(|| self.zone.to_offset(date())).seconds().into());
-        let local = step + offset.micros() / STEP;
-        // 1 January 1970 was a Thursday.
-        let weekday = (local.div_euclid(STEPS_A_DAY as i64) + 3).rem_euclid(7);
-        let daily = self.daily.get(local.rem_euclid(STEPS_A_DAY as i64) as usize).unwrap_or(&1.0);
-        let grown = if time < Time::ZERO { self.grown(middle).min(1.0) } else { self.grown(middle) };
-        daily * self.weekly.get(weekday as usize).unwrap_or(&1.0) * grown
+        let local = step + self.offset.unwrap_or_else(|| self.offset_at(middle));
+        let mut factor = *self.daily.get(local.rem_euclid(STEPS_A_DAY as i64) as usize).unwrap_or(&1.0);
+        if !self.weekly.is_empty() {
+            // 1 January 1970 was a Thursday.
+            factor *= self.weekly[(local.div_euclid(STEPS_A_DAY as i64) + 3).rem_euclid(7) as usize];
+        }
+        factor * if time < Time::ZERO { self.grown(middle).min(1.0) } else { self.grown(middle) }
+    }
+
+    /// The steps since 1970.
+    #[inline]
+    fn step_at(&self, time: Time) -> i64 {
+        (self.anchor + time.micros()).div_euclid(STEP)
+    }
+
+    #[inline(never)]
+    fn offset_at(&self, time: Time) -> i64 {
+        in_steps(self.zone.to_offset(Time::from_micros(self.anchor + time.micros()).after(Timestamp::UNIX_EPOCH)))
     }
 
     /// When the factor next changes after `time`; [`Time::NEVER`] if it is flat.
+    #[inline]
     pub fn next_step(&self, time: Time) -> Time {
-        let into_step = (self.anchor + time.micros()).rem_euclid(STEP);
-        if self.is_flat() { Time::NEVER } else { time + Time::from_micros(STEP - into_step) }
+        if self.is_flat() { Time::NEVER } else { Time::from_micros((self.step_at(time) + 1) * STEP - self.anchor) }
     }
 
     /// What growth alone has multiplied demand by at `time`.
@@ -96,6 +107,10 @@ impl Cycle {
         let highest = |factors: &[f64]| factors.iter().copied().fold(1.0, f64::max);
         highest(&self.daily) * highest(&self.weekly)
     }
+}
+
+fn in_steps(offset: Offset) -> i64 {
+    Time::from_seconds(offset.seconds().into()).micros() / STEP
 }
 
 fn mean_of_one(weights: Vec<f64>) -> Vec<f64> {
