@@ -1,4 +1,4 @@
-//! Instructions that only some processors have, each with what the others do instead.
+//! Hints for the processor, and instructions that only some have, each with what the others do instead.
 
 use fearless_simd::Level;
 
@@ -23,15 +23,25 @@ mod x86 {
 
 /// Starts to bring the first two cache lines of a value into the cache, and does not wait for it.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_byte(value, 0);
+    if size_of::<T>() > align_of::<T>() {
+        prefetch_byte(value, size_of::<T>().min(65) - 1);
+    }
+}
+
+/// The same for all of it.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(value: &T) {
+    (0..size_of::<T>()).step_by(64).for_each(|offset| prefetch_byte(value, offset));
+}
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch_byte<T>(value: &T, offset: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(level) = Level::baseline().as_sse2() {
-        let first = std::ptr::from_ref(value).cast::<i8>();
-        x86::prefetch(level, first);
-        if size_of::<T>() > align_of::<T>() {
-            x86::prefetch(level, first.wrapping_add(size_of::<T>().min(65) - 1));
-        }
+        x86::prefetch(level, std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset));
     }
 }
 

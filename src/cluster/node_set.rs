@@ -75,7 +75,7 @@ impl NodeSet {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|chunk| *chunk == [0; 8])
+        self.0.iter().all(|chunk| chunk.iter().fold(0, |any, word| any | word) == 0)
     }
 
     pub fn len(&self) -> usize {

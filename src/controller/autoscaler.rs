@@ -10,6 +10,7 @@ use crate::admission::cost;
 use crate::cluster::OwnerId;
 use crate::manifest::{CPU, MEMORY, MetricSource, PodAutoscalerSpec, ScalingPolicy, ScalingRules};
 use crate::plan::Load;
+use crate::processor::prefetch;
 use crate::random::Stream;
 use crate::size::Size;
 use crate::workload::synthetic::normal_quantile;
@@ -27,7 +28,7 @@ pub(super) struct Autoscaler {
     pub owner: OwnerId,
     pub spec: PodAutoscalerSpec,
     /// What it scaled at its last look.
-    target: Option<OwnerId>,
+    pub target: Option<OwnerId>,
     /// What it has recommended, each until a time, and what it recommends now.
     past: VecDeque<(Time, u32)>,
     standing: Option<u32>,
@@ -47,6 +48,10 @@ impl Autoscaler {
 
     pub fn update(&mut self, spec: &PodAutoscalerSpec) {
         (self.spec, self.target, self.capacity) = (spec.clone(), None, None);
+    }
+
+    pub fn prefetch(&self) {
+        self.past.front().into_iter().for_each(prefetch);
     }
 
     pub fn sync(&mut self, controllers: &mut Controllers, world: &mut World, identity: &Identity) {

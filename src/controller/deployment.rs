@@ -143,6 +143,13 @@ impl Deployment {
         standing
     }
 
+    pub fn prefetch(&self, world: &World) {
+        world.cluster.pods.prefetch_vacant();
+        for Maker { owner, template, .. } in self.generations.iter().map(|generation| &generation.set.maker) {
+            world.prefetch_owner(*owner, *template);
+        }
+    }
+
     pub fn sync(
         &mut self,
         controllers: &mut Controllers,
@@ -151,10 +158,9 @@ impl Deployment {
         stirred: OwnerId,
         stirs: u32,
     ) {
-        // Thousands of Deployments may act in turn, so that none finds its own things in the processor's cache.
-        self.generations
-            .iter()
-            .for_each(|generation| world.prefetch_owner(generation.set.maker.owner, generation.set.maker.template));
+        if stirred == self.parent.owner {
+            self.prefetch(world);
+        }
         match self.generations.iter_mut().rfind(|generation| generation.set.maker.owner == stirred) {
             Some(generation) => generation.set.sync(world, stirs),
             None => self.ensure_current(controllers, world, identity),

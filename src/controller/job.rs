@@ -1,7 +1,8 @@
 //! A Job: Pods that run to an end, so many at a time, until enough have succeeded or too many have failed.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::maker::{Maker, Order};
 use super::replica_set::shed;
@@ -39,7 +40,7 @@ pub(super) struct Job {
     seen: Option<Tally>,
     random: Option<Box<Stream>>,
     /// The runs of the next Pods, which stay the same however often those are refused.
-    next_runs: VecDeque<(Time, bool)>,
+    next_runs: SmallVec<(Time, bool), 1>,
 }
 
 impl Job {
@@ -157,7 +158,7 @@ impl Job {
         while self.next_runs.len() < missing as usize
             && let Some(run) = self.draw(world, identity, seed)
         {
-            self.next_runs.push_back(run);
+            self.next_runs.push(run);
         }
         let order = |made: u32| Order { run: self.next_runs.get(made as usize).copied(), ..Order::default() };
         let made = self.maker.create_all(world, missing, 1, AFTER_REFUSAL, order);

@@ -8,6 +8,7 @@ mod deployment;
 mod exports;
 mod history;
 mod job;
+mod look_ahead;
 mod maker;
 mod manifests;
 mod replica_set;
@@ -156,7 +157,7 @@ impl Controllers {
             return;
         }
         world.budget.spend(2);
-        world.cluster.pods.prefetch_vacant();
+        self.look_ahead(world);
         match *self.slots.entry(owner) {
             Slot::Under(parent) => self.sync(world, parent, owner, stirs),
             Slot::Leaving if world.cluster.owners[owner].pods().len() == 0 => {

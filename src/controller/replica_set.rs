@@ -44,6 +44,7 @@ pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     world.budget.spend(world.cluster.owners[maker.owner].pods().len() / 8);
     let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
+    world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
     // Pods with no node are counted as if they shared one.
     let judge = |(age, id): (usize, PodId)| {
         let Pod { state, node, .. } = pods[id];

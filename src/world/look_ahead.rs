@@ -3,7 +3,7 @@
 //! In a large cluster, waiting for memory would take longer than all else that a Pod needs. The processor can wait for
 //! many places at once, so they are asked for in batches.
 
-use super::World;
+use super::{Alarm, World};
 use crate::cluster::{Cluster, OwnerId, ProfileId, TemplateId};
 use crate::processor::prefetch;
 use crate::size::Size;
@@ -29,6 +29,15 @@ impl World {
         if self.cluster.profiles.len() > FEW_PROFILES {
             templates.filter_map(|template| self.known_profile(template)).for_each(|id| self.prefetch_books(id));
         }
+    }
+
+    /// The owner that seems likely to be stirred after so many others.
+    #[inline]
+    pub fn owner_after(&self, others: usize) -> Option<OwnerId> {
+        self.stirred.get(others).copied().or_else(|| {
+            let timer = self.calendar.upcoming().nth(others - self.stirred.len())?;
+            if timer.alarm() == Alarm::Wake { Some(timer.id()) } else { Some(self.cluster.pods.get(timer.id())?.owner) }
+        })
     }
 
     /// What it takes to make and delete an owner's Pods.
