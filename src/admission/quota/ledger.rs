@@ -188,7 +188,7 @@ impl Ledger {
     }
 
     #[inline(never)]
-    fn note_rooms(&mut self, tariff: TariffId) {
+    pub(super) fn note_rooms(&mut self, tariff: TariffId) {
         self.tariffs[tariff].charges.iter().for_each(|charge| note_room(&mut self.lines[charge.line], &mut self.turns));
     }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Usage;
-use super::ledger::{Ledger, LineId, Quota, QuotaId};
+use super::ledger::{Ledger, LineId, Quota, QuotaId, Tariff};
 use crate::admission::{Reason, Refusal};
 use crate::cluster::{TariffId, TeamId};
 use crate::manifest::{Kind, LimitedResource, ScopeRequirement, counted_resource};
@@ -31,9 +31,14 @@ impl Ledger {
         if self.post(id, size, 1) { self.admit_with_care(id, size) } else { Ok(()) }
     }
 
-    /// Takes back a charge that was made in haste, and judges it first.
+    /// Takes note of a charge that was made in haste, or takes it back to be judged if it may have been too much.
     #[inline(never)]
     fn admit_with_care(&mut self, id: TariffId, size: &Size) -> Result<(), Denial> {
+        let Tariff { charges, objection, .. } = &self.tariffs[id];
+        if objection.is_none() && charges.iter().all(|charge| self.lines[charge.line].room >= 0) {
+            self.note_rooms(id);
+            return Ok(());
+        }
         self.post(id, size, -1);
         self.judge(id, size, None).inspect(|()| self.book(id, size, 1))
     }
