@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use serde_json::json;
 use smol_str::format_smolstr;
 
@@ -54,9 +55,9 @@ struct Shape {
 /// Nodes by shape, in the order first met, each shape with the place of its first node.
 #[derive(Debug, Default)]
 struct Fleet {
-    pools: IndexMap<Shape, (Place, Vec<Member>)>,
+    pools: IndexMap<Shape, (Place, Vec<Member>), FxBuildHasher>,
     /// For each shape without its memory and disk, the resources of its pools.
-    sizes: IndexMap<Shape, Vec<ResourceList>>,
+    sizes: IndexMap<Shape, Vec<ResourceList>, FxBuildHasher>,
     count: usize,
     note: Option<String>,
 }
@@ -89,6 +90,9 @@ impl Fleet {
 
     /// Gives a node the resources of an earlier one that is all but the same, and returns the difference.
     fn take_nearest_size(&mut self, shape: &mut Shape) -> ResourceList {
+        if self.pools.contains_key(shape) {
+            return ResourceList::default();
+        }
         let (own, mut exact_part) = (shape.resources.clone(), shape.clone());
         exact_part.resources.retain(|resource| !UNEVEN.contains(&resource));
         let sizes = self.sizes.entry(exact_part).or_default();
