@@ -21,28 +21,20 @@ mod x86 {
     );
 }
 
-/// Starts to bring the first two cache lines of a value into the cache, and does not wait for it.
-#[inline(always)]
-pub(crate) fn prefetch<T>(value: &T) {
-    prefetch_byte(value, 0);
-    if size_of::<T>() > align_of::<T>() {
-        prefetch_byte(value, size_of::<T>().min(65) - 1);
-    }
-}
-
-/// The same for all of it.
-#[inline(always)]
-pub(crate) fn prefetch_all<T>(value: &T) {
-    (0..size_of::<T>()).step_by(64).for_each(|offset| prefetch_byte(value, offset));
-}
-
+/// Starts to bring so many cache lines from an address into the cache, and does not wait for them.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch_byte<T>(value: &T, offset: usize) {
+pub(crate) fn prefetch_lines<T>(address: *const T, lines: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(level) = Level::baseline().as_sse2() {
-        x86::prefetch(level, std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset));
+        (0..lines).for_each(|line| x86::prefetch(level, address.cast::<i8>().wrapping_add(64 * line)));
     }
+}
+
+/// The same for as many lines as a value is long.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_lines(value, size_of::<T>().div_ceil(64));
 }
 
 /// The position of the set bit that has `before` set bits below it.

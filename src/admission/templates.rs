@@ -64,6 +64,12 @@ impl Templates {
         size.is_within_limits().then_some((plain.profile, size))
     }
 
+    /// The profile that a template's Pods are likely to get.
+    #[inline(always)]
+    pub fn last_profile(&self, id: TemplateId) -> Option<ProfileId> {
+        Some(self.plain.get(id)?.as_ref()?.profile)
+    }
+
     /// Takes a Pod through all of admission but quota, and gives its profile and its whole size.
     #[inline(never)]
     pub fn admit(

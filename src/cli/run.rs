@@ -51,6 +51,8 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
         bar.finish_and_clear();
         report::write_results(&results, &out, flags.format(), log.as_ref())?;
         show(console, &report::studied(&results), &results, &out)?;
+        // The process is about to end, and gives its memory back faster all at once.
+        std::mem::forget((results, study, scenario));
     }
     Ok(Answer::Yes)
 }

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::Id;
+use crate::processor::prefetch_lines;
 
 /// A list that only grows.
 #[derive(Clone, Debug)]
@@ -32,6 +33,12 @@ impl<I: Id, T> Table<I, T> {
     #[inline]
     pub fn get(&self, id: I) -> Option<&T> {
         self.0.get(id.index())
+    }
+
+    /// Starts to bring the first `lines` cache lines of an entry into the processor's cache. It need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, id: I, lines: usize) {
+        prefetch_lines(self.0.as_ptr().wrapping_add(id.index()), lines);
     }
 
     /// The entry for an id that another table handed out, which starts as the default.
@@ -142,7 +149,7 @@ impl<I: Id, T> Slab<I, T> {
     /// Starts to bring an entry into the processor's cache, and does not wait for it.
     #[inline(always)]
     pub fn prefetch(&self, id: I) {
-        self.slots.get(id).into_iter().for_each(crate::processor::prefetch);
+        self.slots.prefetch(id, 2);
     }
 
     /// The same for where the next two entries will go.

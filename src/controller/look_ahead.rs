@@ -4,7 +4,7 @@
 
 use super::{Controller, Controllers, Kind, Slot};
 use crate::cluster::OwnerId;
-use crate::processor::prefetch_all;
+use crate::processor::prefetch;
 use crate::world::World;
 
 /// So many controllers stay in the processor's nearest caches anyway.
@@ -29,7 +29,7 @@ impl Controllers {
 
     fn prefetch(&self, world: &World, owner: OwnerId) {
         world.cluster.owners.prefetch(owner);
-        self.in_charge_of(owner).into_iter().for_each(prefetch_all);
+        self.in_charge_of(owner).into_iter().for_each(prefetch);
     }
 
     fn in_charge_of(&self, owner: OwnerId) -> Option<&Controller> {

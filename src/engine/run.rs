@@ -60,6 +60,7 @@ impl<'a, 'b> Run<'a, 'b> {
 
     pub fn finish(mut self) -> Result<Measurements> {
         let clock = &self.plan.clock;
+        self.plane.world.locate_books();
         self.begin()?;
         self.replay()?;
         self.run_until(clock.last_instant())?;

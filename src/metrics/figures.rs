@@ -44,7 +44,7 @@ impl Meter {
         self.observed.name_workloads(cluster);
         let span = self.now - self.measured_from.unwrap_or(0.0);
         let resources = self.reported(cluster);
-        let (mut figures, mut series) = (Vec::new(), Vec::new());
+        let mut figures = Vec::new();
         let teams = self.teams.iter().map(|(team, account)| (Some(team), account));
         for (team, account) in std::iter::once((None, &self.cluster)).chain(teams) {
             let sheet = &mut Sheet { figures: &mut figures, team: team.map(|team| &cluster.teams[team].name) };
@@ -54,7 +54,11 @@ impl Meter {
                 Some(team) => put_quota_room(sheet, team, ledger),
                 None => self.put_cluster(sheet, cluster, storage, &resources, span),
             }
-            series.push(Series { team: sheet.team.cloned(), columns: columns(account, &resources) });
+        }
+        let mut series = vec![Series { team: None, columns: columns(&self.cluster, &resources) }];
+        // Each account leaves its memory to the next one's series.
+        for (team, account) in cluster.teams.values().zip(self.teams.values_mut().map(std::mem::take)) {
+            series.push(Series { team: Some(team.name.clone()), columns: columns(&account, &resources) });
         }
         for ((team, metric, resource), figure) in std::mem::take(&mut self.observed.figures) {
             if !ALWAYS_WRITTEN.contains(&metric) {

@@ -9,7 +9,9 @@ const PRECISION: u32 = 7;
 
 /// Spans of time, counted in buckets. Merging gives the same result in any order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Histogram {
+    /// Most waits are none, so this is first, beside whatever else its holder changes often.
     zeros: u64,
     total_micros: i128,
     /// The number of the first bucket in `buckets`.

@@ -1,54 +1,46 @@
 //! A level for each resource.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f64x4};
+
 use super::level::Level;
 use crate::cluster::{Id, ResourceId, Table};
 
-/// Cpu, memory and Pod slots change together and with every Pod, so they are followed side by side.
+/// Cpu, memory and Pod slots change together and with every Pod, so they are followed side by side in a vector.
 #[derive(Clone, Debug, Default)]
-#[repr(C, align(16))]
+#[repr(C)]
 struct Common {
-    main: Lanes<2>,
-    slots: Lanes<1>,
+    values: [f64; 4],
+    areas: [f64; 4],
+    peaks: [f64; 4],
     since: f64,
 }
 
-#[derive(Clone, Debug)]
-#[repr(C)]
-struct Lanes<const N: usize> {
-    values: [f64; N],
-    areas: [f64; N],
-    peaks: [f64; N],
-}
-
-impl<const N: usize> Default for Lanes<N> {
-    fn default() -> Self {
-        Self { values: [0.0; N], areas: [0.0; N], peaks: [0.0; N] }
-    }
-}
-
-impl<const N: usize> Lanes<N> {
+impl Common {
     #[inline(always)]
-    fn add(&mut self, span: f64, amounts: [i64; N], sign: i64) {
-        let Self { values, areas, peaks } = self;
-        for (lane, amount) in amounts.into_iter().enumerate() {
-            areas[lane] += values[lane] * span;
-            values[lane] += sign as f64 * amount as f64;
+    fn add(&mut self, now: f64, [cpu, memory, slots]: [i64; 3], sign: i64) {
+        let span = now - std::mem::replace(&mut self.since, now);
+        dispatch!(fearless_simd::Level::baseline(), simd => {
+            let before = f64x4::load_array_ref(simd, &self.values);
+            let after = before + f64x4::simd_from(simd, [cpu, memory, slots, 0].map(|amount| (sign * amount) as f64));
+            (f64x4::load_array_ref(simd, &self.areas) + before * span).store_array(&mut self.areas);
+            after.store_array(&mut self.values);
             if sign > 0 {
-                peaks[lane] = if peaks[lane] > values[lane] { peaks[lane] } else { values[lane] };
+                after.max(f64x4::load_array_ref(simd, &self.peaks)).store_array(&mut self.peaks);
             }
-        }
+        });
     }
 
-    fn hand_over(&mut self, now: f64, levels: &mut [Level]) {
+    fn hand_over(&mut self, now: f64, levels: &mut [Level; 3]) {
         for (lane, level) in levels.iter_mut().enumerate() {
             level.catch_up(now, self.values[lane], self.areas[lane], self.peaks[lane]);
         }
-        (self.areas, self.peaks) = ([0.0; N], self.values);
+        (self.areas, self.peaks) = ([0.0; 4], self.values);
     }
 }
 
 #[derive(Clone, Debug, Default)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(super) struct Levels {
     common: Common,
     /// The first three lag behind `common` until [`Levels::all`] is called.
@@ -58,10 +50,8 @@ pub(super) struct Levels {
 impl Levels {
     /// Adds amounts of cpu, memory and Pod slots and of `extras` if `sign` is 1, and takes them off if it is -1.
     #[inline(always)]
-    pub fn add(&mut self, now: f64, [cpu, memory, slots]: [i64; 3], extras: &[(ResourceId, i64)], sign: i64) {
-        let span = now - std::mem::replace(&mut self.common.since, now);
-        self.common.main.add(span, [cpu, memory], sign);
-        self.common.slots.add(span, [slots], sign);
+    pub fn add(&mut self, now: f64, amounts: [i64; 3], extras: &[(ResourceId, i64)], sign: i64) {
+        self.common.add(now, amounts, sign);
         if !extras.is_empty() {
             self.add_extras(now, extras.iter().copied(), sign);
         }
@@ -75,9 +65,7 @@ impl Levels {
     /// Every level, as it stands `now`.
     pub fn all(&mut self, now: f64) -> &mut Table<ResourceId, Level> {
         self.add(now, [0; 3], &[], -1);
-        let (main, slots) = self.all.first_entries::<3>().split_at_mut(2);
-        self.common.main.hand_over(now, main);
-        self.common.slots.hand_over(now, slots);
+        self.common.hand_over(now, self.all.first_entries());
         &mut self.all
     }
 
@@ -90,7 +78,6 @@ impl Levels {
     #[inline(always)]
     pub fn room(&self, resource: ResourceId) -> f64 {
         let (limit, value) = self.get(resource).map_or((0.0, 0.0), |level| (level.limit(), level.value()));
-        let ([cpu, memory], [slots]) = (self.common.main.values, self.common.slots.values);
-        limit - [cpu, memory, slots].get(resource.index()).unwrap_or(&value)
+        limit - self.common.values[..3].get(resource.index()).unwrap_or(&value)
     }
 }

@@ -8,7 +8,6 @@ use super::observed::Observed;
 use super::places::Places;
 use crate::Time;
 use crate::cluster::{Cause, NodeId, Nodes, Request, ResourceId, Table, TeamId};
-use crate::processor::prefetch;
 
 /// The kinds of object that are counted apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,10 +161,7 @@ impl Meter {
     /// Starts to bring into the processor's cache the part of a team's account that every Pod changes.
     #[inline(always)]
     pub fn prefetch(&self, team: TeamId) {
-        if let Some(account) = self.teams.get(team) {
-            prefetch(&account.requested);
-            prefetch(&account.served);
-        }
+        self.teams.prefetch(team, 4);
     }
 
     /// Counts new requests. Those made in the warm-up are charted, and are in no statistic.

@@ -109,7 +109,17 @@ impl Scheduler {
     /// Starts to bring into the processor's cache what it takes to place a profile's Pods.
     #[inline]
     pub fn prefetch(&self, profile: ProfileId) {
-        self.groups.presences.get(profile).into_iter().for_each(prefetch);
+        self.groups.presences.prefetch(profile, 1);
+        self.routes.prefetch(profile, 1);
+    }
+
+    #[inline]
+    pub fn prefetch_node(&self, node: NodeId) {
+        self.scan.prefetch(node);
+    }
+
+    #[inline]
+    pub fn prefetch_preferences(&self, profile: ProfileId) {
         self.routes
             .get(profile)
             .and_then(|route| route.as_ref()?.preferences.as_deref())

@@ -4,14 +4,22 @@
 //! many places at once, so they are asked for in batches.
 
 use super::{Alarm, World};
-use crate::cluster::{Cluster, OwnerId, ProfileId, TemplateId};
-use crate::processor::prefetch;
-use crate::size::Size;
+use crate::admission::quota::LineId;
+use crate::cluster::{Cluster, OwnerId, ProfileId, TariffId, TeamId, TemplateId};
 
 const BATCH: usize = 8;
 /// So many Pods, and the books of so many profiles, stay in the processor's nearest caches anyway.
 const FEW_PODS: usize = 2048;
 const FEW_PROFILES: usize = 128;
+
+/// Where a profile's Pods are counted, so that all of it can be asked for at once. It does no harm when out of date.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Books {
+    team: TeamId,
+    tariff: TariffId,
+    /// The first key that they are charged to.
+    line: Option<LineId>,
+}
 
 impl World {
     /// Call this with each timer that is taken.
@@ -23,11 +31,21 @@ impl World {
         }
     }
 
+    /// Notes where the books of the profiles so far are, if there are many.
+    pub fn locate_books(&mut self) {
+        for profile in self.cluster.profiles.values().filter(|_| self.cluster.profiles.len() > FEW_PROFILES) {
+            let line = self.ledger.charges(profile.tariff, &profile.size).next().map(|(line, _)| line);
+            self.books.push(Books { team: profile.team, tariff: profile.tariff, line });
+        }
+    }
+
     /// What it takes to admit Pods of these templates.
     #[inline]
     pub fn prefetch_admissions(&self, templates: impl Iterator<Item = TemplateId>) {
-        if self.cluster.profiles.len() > FEW_PROFILES {
-            templates.filter_map(|template| self.known_profile(template)).for_each(|id| self.prefetch_books(id));
+        if self.books.len() > 0 {
+            templates
+                .filter_map(|template| self.templates.last_profile(template))
+                .for_each(|id| self.prefetch_books(id));
         }
     }
 
@@ -44,9 +62,10 @@ impl World {
     #[inline]
     pub fn prefetch_owner(&self, owner: OwnerId, template: TemplateId) {
         self.cluster.owners.prefetch(owner);
-        if let Some(profile) = self.known_profile(template) {
-            prefetch(&self.cluster.profiles[profile]);
+        if let Some(profile) = self.templates.last_profile(template) {
+            self.cluster.profiles.prefetch(profile, 2);
             self.scheduler.prefetch(profile);
+            self.scheduler.prefetch_preferences(profile);
         }
     }
 
@@ -57,11 +76,14 @@ impl World {
         let Cluster { pods, nodes, owners, profiles, .. } = &self.cluster;
         self.calendar.upcoming().skip(BATCH).take(BATCH).for_each(|timer| pods.prefetch(timer.id()));
         for pod in self.calendar.upcoming().take(BATCH).filter_map(|timer| pods.get(timer.id())) {
-            pod.node.and_then(|node| nodes.rooms.get(node)).into_iter().for_each(prefetch);
+            if let Some(node) = pod.node {
+                nodes.rooms.prefetch(node, 1);
+                self.scheduler.prefetch_node(node);
+            }
             if pod.managed {
                 owners.prefetch(pod.owner);
-                prefetch(&profiles[pod.profile]);
-            } else if profiles.len() > FEW_PROFILES {
+                profiles.prefetch(pod.profile, 2);
+            } else {
                 self.prefetch_books(pod.profile);
             }
         }
@@ -69,14 +91,11 @@ impl World {
 
     #[inline(always)]
     fn prefetch_books(&self, id: ProfileId) {
-        let profile = &self.cluster.profiles[id];
-        self.meter.prefetch(profile.team);
-        self.ledger.prefetch(profile.tariff);
-        self.scheduler.prefetch(id);
-    }
-
-    #[inline(always)]
-    fn known_profile(&self, template: TemplateId) -> Option<ProfileId> {
-        self.templates.recall(template, Size::AS_TEMPLATE, &self.rules).map(|(profile, _)| profile)
+        if let Some(&Books { team, tariff, line }) = self.books.get(id) {
+            self.cluster.profiles.prefetch(id, 1);
+            self.meter.prefetch(team);
+            self.ledger.prefetch(tariff, line);
+            self.scheduler.prefetch(id);
+        }
     }
 }

@@ -29,7 +29,7 @@ pub(crate) use owners::Backoff;
 use crate::Time;
 use crate::admission::quota::Ledger;
 use crate::admission::{Rules, Templates};
-use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, Slab, Table};
+use crate::cluster::{Cluster, Id, NodeId, OwnerId, PodId, PodState, PoolId, ProfileId, Slab, Table};
 use crate::manifest::{LimitedResource, Phase};
 use crate::metrics::{Event, Meter};
 use crate::scheduler::Scheduler;
@@ -39,6 +39,7 @@ use crate::workload::Life;
 use budget::Budget;
 use claims::Claims;
 use eviction::{Restart, RestartId};
+use look_ahead::Books;
 use nodes::Price;
 
 /// Who asks for an object, since when, and for how long.
@@ -75,6 +76,7 @@ pub(crate) struct World {
     tickets: u32,
     /// Tells when to ask for the next batch of memory.
     timers_taken: usize,
+    books: Table<ProfileId, Books>,
     /// The controllers whose Pods have changed.
     pub stirred: VecDeque<OwnerId>,
     /// The nodes that have come, changed or gone, once a controller has asked to be told.
@@ -109,6 +111,7 @@ impl World {
             prices: Table::default(),
             tickets: 0,
             timers_taken: 0,
+            books: Table::default(),
             stirred: VecDeque::new(),
             changed_nodes: None,
             head_counts: Vec::new(),

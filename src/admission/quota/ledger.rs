@@ -10,7 +10,6 @@ use super::{Usage, scope};
 use crate::admission::Refusal;
 use crate::cluster::{Id, Interner, Table, TariffId, TeamId, ids};
 use crate::manifest::{LimitedResource, QuotaSpec, ScopeRequirement};
-use crate::processor::prefetch;
 use crate::size::Size;
 use crate::{Name, Quantity};
 
@@ -150,10 +149,13 @@ impl Ledger {
         tariff
     }
 
-    /// Starts to bring into the processor's cache what a charge on this tariff touches.
+    /// Starts to bring into the processor's cache a tariff, and the keys of a usual quota from its `first` on.
     #[inline(always)]
-    pub fn prefetch(&self, tariff: TariffId) {
-        self.tariffs[tariff].charges.iter().for_each(|charge| prefetch(&self.lines[charge.line].room));
+    pub fn prefetch(&self, tariff: TariffId, first: Option<LineId>) {
+        self.tariffs.prefetch(tariff, 3);
+        if let Some(first) = first {
+            (0..3).for_each(|later| self.lines.prefetch(LineId::from_index(first.index() + later), 1));
+        }
     }
 
     /// Charges an object if `sign` is 1, whether or not there is room, and releases it if `sign` is -1.

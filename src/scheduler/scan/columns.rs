@@ -10,17 +10,20 @@ pub(super) const POINT: u32 = 7;
 pub(super) const HUNDRED: i16 = 100 << POINT;
 /// How many bits of an amount its rank keeps, after the first.
 const RANK_BITS: u32 = 10;
+/// No node offers anything near this much.
+pub(super) const MOST_RANKED: i64 = 1 << 62;
 /// Millicores and bytes. A node with less is not allowed to coarsen the estimates of all the others.
 const LEAST_REGULAR: [i64; 2] = [1 << 8, 1 << 28];
 
 /// A number for each of the sixty-four nodes in one word of a [`NodeSet`]: first the even nodes, then the odd ones.
+/// Where there is no node yet it is the highest, so as not to be the least.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Column([[i16; 32]; 2]);
 
 impl Default for Column {
     fn default() -> Self {
-        Self([[i16::MIN; 32]; 2])
+        Self([[i16::MAX; 32]; 2])
     }
 }
 
@@ -33,6 +36,11 @@ impl Column {
     #[inline(always)]
     pub fn get(&self, node: NodeId) -> i16 {
         self.0[node.index() % 2][node.index() / 2 % 32]
+    }
+
+    #[inline(never)]
+    pub fn least(&self) -> i16 {
+        self.0.as_flattened().iter().fold(i16::MAX, |least, &number| least.min(number))
     }
 
     #[inline(always)]
@@ -69,7 +77,7 @@ pub(super) struct Columns {
     pub extras: Table<ResourceId, Vec<Column>>,
     followed: Vec<ResourceId>,
     /// The percentage of each node that one unit of cpu, and of memory, is.
-    units: Table<NodeId, [f64; 2]>,
+    pub units: Table<NodeId, [f64; 2]>,
     /// The exponent of a power of two that no regular node has less than.
     pub reference: [u32; 2],
     /// The nodes that offer little or no cpu or memory, whose scores cannot be estimated.
@@ -85,6 +93,7 @@ impl Default for Columns {
 }
 
 impl Columns {
+    /// [`Columns::refresh`] follows.
     pub fn reshape(&mut self, node: NodeId, nodes: &Nodes) {
         let words = self.blocks.len().max(node.index() / 64 + 1);
         self.blocks.resize_with(words, Block::default);
@@ -103,7 +112,6 @@ impl Columns {
             nodes.rooms.ids().take(words * 64).for_each(|other| self.rescale(other, nodes));
         }
         self.rescale(node, nodes);
-        self.refresh(node, nodes);
     }
 
     fn rescale(&mut self, node: NodeId, nodes: &Nodes) {
@@ -113,17 +121,20 @@ impl Columns {
         }
     }
 
+    /// Takes in what a node has free, and gives its ranks.
     #[inline(always)]
-    pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
+    pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) -> [i16; 2] {
         let (room, block) = (&nodes.rooms[node], &mut self.blocks[node.index() / 64]);
         let &Room { free, slots, padding, .. } = room;
-        for (i, unit) in self.units[node].into_iter().enumerate() {
-            *block.ranks[i].of(node) = if i == 0 && slots <= 0 { i16::MIN } else { rank(free[i]) };
-            *block.shares[i].of(node) = share(free[i], unit);
+        let ranks = [if slots > 0 { rank(free[0]) } else { i16::MIN }, rank(free[1])];
+        let shares = [0, 1].map(|i| share(free[i], self.units[node][i]));
+        for i in 0..2 {
+            (*block.ranks[i].of(node), *block.shares[i].of(node)) = (ranks[i], shares[i]);
         }
         if self.unpadded.is_some() | (padding[0] | padding[1] != 0) | !self.followed.is_empty() {
             self.refresh_the_rest(node, nodes);
         }
+        ranks
     }
 
     #[inline(never)]
@@ -162,13 +173,14 @@ impl Columns {
     }
 }
 
-/// An amount's exponent and leading bits. More never ranks lower, and less than nothing ranks as nothing. The ranks
-/// next to nothing's are unused, so that neither a spent resource nor a lack of Pod slots looks like a near miss.
+/// The exponent and leading bits of an amount up to [`MOST_RANKED`]. More never ranks lower, and less than nothing
+/// ranks as nothing. The ranks next to nothing's are unused, so that neither a spent resource nor a lack of Pod slots
+/// looks like a near miss.
 #[inline(always)]
 pub(super) fn rank(amount: i64) -> i16 {
     const LEAST: f64 = 0.5;
     let leading = |amount: f64| (amount.to_bits() >> (f64::MANTISSA_DIGITS - 1 - RANK_BITS)) as i16;
-    leading((amount as f64).clamp(LEAST, (1_u64 << 62) as f64)).wrapping_sub(leading(LEAST)).wrapping_add(i16::MIN + 2)
+    leading(at_least(LEAST, amount)).wrapping_sub(leading(LEAST)).wrapping_add(i16::MIN + 2)
 }
 
 /// Whether an amount is the least of its rank, so that all of that rank are as much.
@@ -180,5 +192,11 @@ pub(super) fn has_own_rank(amount: i64) -> bool {
 #[inline(always)]
 fn share(free: i64, unit: f64) -> i16 {
     // The addition leaves twenty bits after the point, and so keeps a whole number from coming out just below itself.
-    (((free as f64).clamp(0.0, f64::INFINITY) * unit + (1_u64 << 32) as f64).to_bits() >> 20) as i16
+    ((at_least(0.0, free) * unit + (1_u64 << 32) as f64).to_bits() >> 20) as i16
+}
+
+/// Unlike `max`, this is one instruction.
+#[inline(always)]
+fn at_least(least: f64, amount: i64) -> f64 {
+    (amount as f64).clamp(least, f64::INFINITY)
 }

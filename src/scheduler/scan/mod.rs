@@ -49,12 +49,18 @@ impl Scan {
         self.wanted = (nodes.count() * share / 100).max(100);
         self.sample.make_room(self.columns.blocks.len());
         self.handicaps.make_room(self.columns.blocks.len());
+        self.refresh(node, nodes);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, node: NodeId) {
+        self.columns.units.prefetch(node, 1);
     }
 
     /// Takes in a change to a node's Pods.
     #[inline(always)]
     pub fn refresh(&mut self, node: NodeId, nodes: &Nodes) {
-        self.columns.refresh(node, nodes);
+        self.sample.note_ranks(node, self.columns.refresh(node, nodes));
     }
 
     /// Samples allowed nodes that have room, as many as the scheduler would, going on from the last search. Picks one

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x64, i16x32, mask8x64, u8x64, u16x32};
 
-use super::columns::{Block, Columns, has_own_rank, high_bytes, rank};
+use super::columns::{Block, Column, Columns, MOST_RANKED, has_own_rank, high_bytes, rank};
 use crate::cluster::{Id, NodeId, NodeSet, Nodes, Request, bits_of};
 use crate::processor::nth_bit;
 
@@ -50,12 +50,22 @@ pub(super) struct Sample {
     /// The first `length` are the sample's.
     words: Vec<Word>,
     length: usize,
+    /// For each block, ranks that none of its nodes is below. Where load is spread, most Pods fit all of them.
+    floors: Vec<[i16; 2]>,
 }
 
 impl Sample {
     pub fn make_room(&mut self, blocks: usize) {
         // The word that the cursor is in can be sampled twice.
         self.words.resize(blocks + 1, Word::new(0, 0));
+        self.floors.resize(blocks, [i16::MAX; 2]);
+    }
+
+    /// Takes in a node's new ranks. A floor is raised only when a search finds it too low.
+    #[inline(always)]
+    pub fn note_ranks(&mut self, node: NodeId, ranks: [i16; 2]) {
+        let floor = &mut self.floors[node.index() / 64];
+        *floor = [0, 1].map(|i| floor[i].min(ranks[i]));
     }
 
     #[inline(always)]
@@ -79,7 +89,8 @@ impl Sample {
         mut visit: impl FnMut(&mut Word, &Block, mask8x64<S>),
     ) -> usize {
         let words = columns.blocks.len().min(allowed.words().len());
-        let (blocks, allowed) = (&columns.blocks[..words], &allowed.words()[..words]);
+        let (blocks, floors, allowed) =
+            (&columns.blocks[..words], &mut self.floors[..words], &allowed.words()[..words]);
         let cursor = if self.cursor < 64 * words { self.cursor } else { 0 };
         let (before_cursor, need) = (!(u64::MAX << (cursor % 64)), Need::new(simd, request));
         let (mut index, mut part, mut left, mut length) = (cursor / 64, !before_cursor, wanted, 0);
@@ -88,8 +99,17 @@ impl Sample {
         let mut turns = words + 1;
         while index < words {
             let block = &blocks[index];
-            let (mut mask, doubtful) = need.test(block, columns, index);
-            let (roomy, eligible) = (mask.to_bitmask(), allowed[index] & std::mem::replace(&mut part, u64::MAX));
+            let (mut mask, roomy, doubtful) = if need.is_below(floors[index]) {
+                (mask8x64::splat(simd, true), u64::MAX, 0)
+            } else {
+                let (mask, doubtful) = need.test(block, columns, index);
+                let roomy = mask.to_bitmask();
+                if roomy == u64::MAX && request.extras.is_empty() {
+                    floors[index] = block.ranks.each_ref().map(Column::least);
+                }
+                (mask, roomy, doubtful)
+            };
+            let eligible = allowed[index] & std::mem::replace(&mut part, u64::MAX);
             let mut bits = roomy & eligible;
             if doubtful != 0 {
                 bits |= those_fitting(index, doubtful & eligible, *request, nodes);
@@ -127,7 +147,8 @@ impl Sample {
 
 /// A request as the highest ranks that do not make sure of room for it.
 struct Need<'a, S: Simd> {
-    main: [i16x32<S>; 2],
+    simd: S,
+    main: [i16; 2],
     request: &'a Request<'a>,
     /// Whether a node of just such a rank may have room all the same.
     has_doubt: bool,
@@ -138,12 +159,18 @@ impl<'a, S: Simd> Need<'a, S> {
     fn new(simd: S, request: &'a Request) -> Self {
         let [cpu, memory] = request.main;
         let has_doubt = !(has_own_rank(cpu) & has_own_rank(memory) & request.extras.is_empty());
-        Self { main: [Self::bound(simd, cpu), Self::bound(simd, memory)], request, has_doubt }
+        Self { simd, main: [Self::bound(cpu), Self::bound(memory)], request, has_doubt }
     }
 
     #[inline(always)]
-    fn bound(simd: S, amount: i64) -> i16x32<S> {
-        i16x32::splat(simd, rank(amount) - i16::from(has_own_rank(amount)))
+    fn bound(amount: i64) -> i16 {
+        rank(amount.min(MOST_RANKED)) - i16::from(has_own_rank(amount))
+    }
+
+    /// Whether nodes with at least these ranks surely have room.
+    #[inline(always)]
+    fn is_below(&self, [cpu, memory]: [i16; 2]) -> bool {
+        self.request.extras.is_empty() && self.main[0] < cpu && self.main[1] < memory
     }
 
     /// The nodes of a block that surely have room, and those that may.
@@ -161,13 +188,16 @@ impl<'a, S: Simd> Need<'a, S> {
     /// How many ranks each node in one half of a block is below the bound, in the resource for which that is most.
     #[inline(always)]
     fn lack(&self, Block { ranks, .. }: &Block, columns: &Columns, index: usize, half: usize) -> i16x32<S> {
-        let ([cpu, memory], simd) = (self.main, self.main[0].simd);
-        let mut lack =
-            cpu.saturating_sub(ranks[0].load(simd, half)).max(memory.saturating_sub(ranks[1].load(simd, half)));
+        let mut lack = self.lack_of(self.main[0], &ranks[0], half).max(self.lack_of(self.main[1], &ranks[1], half));
         for &(resource, amount) in self.request.extras {
-            lack = lack.max(Self::bound(simd, amount).saturating_sub(columns.extras[resource][index].load(simd, half)));
+            lack = lack.max(self.lack_of(Self::bound(amount), &columns.extras[resource][index], half));
         }
         lack
+    }
+
+    #[inline(always)]
+    fn lack_of(&self, bound: i16, ranks: &Column, half: usize) -> i16x32<S> {
+        i16x32::splat(self.simd, bound).saturating_sub(ranks.load(self.simd, half))
     }
 }
 
