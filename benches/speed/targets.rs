@@ -89,10 +89,12 @@ fn apply_over_parse(bench: &Bench, text: fn(Value) -> String) -> Result<String> 
 
 /// The Pods that one scenario simulates in a second, over those of another.
 fn rate_over(bench: &Bench, one: &Fleet, other: &Fleet) -> Result<f64> {
-    let rate = |fleet: &Fleet| -> Result<f64> {
-        fleet.write(bench, "fleet.json")?;
-        let [cost] = bench.medians([&|| bench.run("fleet.json")])?;
-        Ok(bench.total("pods_submitted")? / cost.cpu)
-    };
-    Ok(rate(one)? / rate(other)?)
+    let files = [(one, "one.json"), (other, "other.json")];
+    let [one, other] = files.map(|(fleet, file)| -> Result<f64> {
+        fleet.write(bench, file)?;
+        bench.run(file)?;
+        bench.total("pods_submitted")
+    });
+    let [slow, quick] = bench.medians([&|| bench.run("one.json"), &|| bench.run("other.json")])?;
+    Ok((one? / slow.cpu) / (other? / quick.cpu))
 }

@@ -92,9 +92,9 @@ impl Autoscaler {
 
     /// Decides on the replicas, and sets the next look.
     fn follow(&mut self, world: &mut World, load: &Load, capacity: f64, current: u32) -> u32 {
-        let now = world.now();
+        let (now, recommend) = (world.now(), self.recommender());
         let (demand, mut until) = self.demand_at(load, now);
-        let recommended = self.recommend(demand / capacity, current);
+        let recommended = recommend(demand / capacity, current);
         self.past.push_back((now, self.standing.unwrap_or(current)));
         let (up, down) = (self.window(true), self.window(false));
         self.past.retain(|&(until, _)| until + up.max(down) > now);
@@ -111,12 +111,12 @@ impl Autoscaler {
             self.moves.retain(|&(time, _)| time + LONGEST_POLICY > now);
             self.moves.push_back((now, i64::from(desired) - i64::from(current)));
         }
-        let standing = self.recommend(demand / capacity, desired);
+        let standing = recommend(demand / capacity, desired);
         self.standing = Some(standing);
         if standing == desired {
             while until <= world.calendar.end
                 && let (demand, next) = self.demand_at(load, until)
-                && self.recommend(demand / capacity, desired) == desired
+                && recommend(demand / capacity, desired) == desired
             {
                 until = next;
             }
@@ -131,26 +131,26 @@ impl Autoscaler {
     }
 
     /// The demand at a time, and until when it stays so.
+    #[inline(always)]
     fn demand_at(&mut self, load: &Load, time: Time) -> (f64, Time) {
         let (demand, until) = load.curve.at(time);
         let Some(random) = &mut self.random else { return (demand, until) };
-        let step = time.micros() / load.step.micros();
-        random.seek(step as u64);
-        let factor = libm::exp(load.noise * normal_quantile(random.unit()) - load.noise * load.noise / 2.0);
-        (demand * factor, until.min(load.step * (step + 1)))
+        let (factor, end) = noise_at(random, load, time);
+        (demand * factor, until.min(end))
     }
 
-    /// The replicas for a demand that `needed` of them would just meet the target with.
-    fn recommend(&self, needed: f64, current: u32) -> u32 {
-        // Thousandths, as Kubernetes counts, so that a demand of exactly so many replicas asks for no more.
-        let (milli, is_up) = (((needed * 1000.0 + 0.5) as i64).clamp(0, 1000 << 31), needed > f64::from(current));
-        let tolerance =
-            self.rules(is_up).and_then(|rules| rules.tolerance).map_or(USUAL_TOLERANCE, crate::Quantity::to_f64);
-        self.bounded(if (milli as f64 / 1000.0 - f64::from(current)).abs() <= tolerance * f64::from(current) {
-            current
-        } else {
-            (milli as u64).div_ceil(1000) as u32
-        })
+    /// Gives the replicas for a demand that `needed` of them would just meet the target with.
+    fn recommender(&self) -> impl Fn(f64, u32) -> u32 + use<> {
+        let tolerance = |is_up| self.rules(is_up).and_then(|rules| rules.tolerance);
+        let [down, up] = [false, true].map(|is_up| tolerance(is_up).map_or(USUAL_TOLERANCE, crate::Quantity::to_f64));
+        let (least, most) = (self.bounded(0), self.bounded(u32::MAX));
+        move |needed, current| {
+            // Thousandths, as Kubernetes counts, so that a demand of exactly so many replicas asks for no more.
+            let milli = (needed * 1000.0 + 0.5).clamp(0.0, (1000_u64 << 31) as f64) as i64;
+            let tolerance = if needed > f64::from(current) { up } else { down };
+            let is_near = (milli as f64 / 1000.0 - f64::from(current)).abs() <= tolerance * f64::from(current);
+            if is_near { current } else { (milli as u64).div_ceil(1000) as u32 }.clamp(least, most)
+        }
     }
 
     /// As far toward `wanted` as the scaling policies allow now.
@@ -228,4 +228,12 @@ impl Autoscaler {
         }
         self.capacity?.1
     }
+}
+
+/// The random factor on demand at a time, and until when it lasts.
+#[inline(never)]
+fn noise_at(random: &mut Stream, load: &Load, time: Time) -> (f64, Time) {
+    let step = time.micros() / load.step.micros();
+    random.seek(step as u64);
+    (libm::exp(load.noise * normal_quantile(random.unit()) - load.noise * load.noise / 2.0), load.step * (step + 1))
 }

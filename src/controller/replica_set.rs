@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::maker::{Maker, Order};
 use crate::cluster::{Id, Pod, PodId, PodState};
 use crate::manifest::LabelSelector;
-use crate::world::{Backoff, World};
+use crate::world::{Backoff, Ranking, World};
 
 #[derive(Clone, Debug)]
 pub(super) struct ReplicaSet {
@@ -42,26 +40,23 @@ impl ReplicaSet {
 /// then the newest.
 pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     world.budget.spend(world.cluster.owners[maker.owner].pods().len() / 8);
-    let (mut company, pods) = (std::mem::take(&mut world.head_counts), &world.cluster.pods);
+    let (mut ranking, pods) = (std::mem::take(&mut world.ranking), &world.cluster.pods);
+    let (Ranking { company, ranked }, owner) = (&mut ranking, &world.cluster.owners[maker.owner]);
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
-    world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
-    // Pods with no node are counted as if they shared one.
-    let judge = |(age, id): (usize, PodId)| {
+    owner.pods().for_each(|pod| pods.prefetch(pod));
+    owner.pods().rev().filter(|&id| pods[id].state.is_active()).for_each(|id| {
         let Pod { state, node, .. } = pods[id];
         let progress = u64::from(state.is_placed()) + u64::from(state == PodState::Ready);
-        let rank = if state.is_active() { progress << 62 | age as u64 } else { u64::MAX };
-        (rank, node.map_or(0, |node| node.index() as u32 + 1), id)
-    };
-    let mut ranked: SmallVec<_, 32> = world.cluster.owners[maker.owner].pods().rev().enumerate().map(judge).collect();
-    ranked.retain(|&(rank, ..)| rank < u64::MAX);
-    if (count as usize) < ranked.len() {
-        ranked.iter().for_each(|&(_, place, _)| company[place as usize] += 1);
-        ranked.iter_mut().for_each(|(rank, place, _)| *rank |= u64::from(!company[*place as usize]) << 30);
-        ranked.iter().for_each(|&(_, place, _)| company[place as usize] = 0);
-        if !ranked.is_sorted_by_key(|&(rank, ..)| rank) {
-            ranked.select_nth_unstable_by_key(count as usize, |&(rank, ..)| rank);
-        }
+        // Pods with no node are counted as if they shared one.
+        let place = node.map_or(0, |node| node.index() + 1);
+        ranked.push((progress << 62 | ranked.len() as u64, place as u32, id));
+        company[place] += 1;
+    });
+    ranked.iter_mut().for_each(|(rank, place, _)| *rank |= u64::from(!company[*place as usize]) << 30);
+    ranked.iter().for_each(|&(_, place, _)| company[place as usize] = 0);
+    if (count as usize) < ranked.len() && !ranked.is_sorted_by_key(|&(rank, ..)| rank) {
+        ranked.select_nth_unstable_by_key(count as usize, |&(rank, ..)| rank);
     }
-    world.head_counts = company;
-    ranked.iter().take(count as usize).for_each(|&(.., pod)| world.delete_pod(pod));
+    ranked.drain(..).take(count as usize).for_each(|(.., pod)| world.delete_pod(pod));
+    world.ranking = ranking;
 }

@@ -57,6 +57,7 @@ pub enum Curve {
 
 impl Curve {
     /// The amount at `time`, and until when it stays so.
+    #[inline(always)]
     pub(crate) fn at(&self, time: Time) -> (f64, Time) {
         match self {
             Self::Cycle(mean, cycle) => (mean * cycle.factor(time), cycle.next_step(time)),

@@ -250,7 +250,7 @@ impl Calendar {
         let Self { due, places, .. } = self;
         due.extend_from_slice(timers);
         if timers.len() > MOST_SORTED {
-            return due.sort_unstable_by_key(|&timer| Reverse(timer));
+            return due.sort_by_key(|&timer| Reverse(timer));
         }
         let part_bits = (timers.len().ilog2() + 2).min(bits);
         let part = |timer: &Timer| (!timer.time().micros() >> (bits - part_bits)) as usize % (1 << part_bits);
@@ -258,7 +258,7 @@ impl Calendar {
         places.resize(1 << part_bits, 0);
         timers.iter().for_each(|timer| places[part(timer)] += 1);
         if usize::from(places.iter().fold(0, |most, &count| count.max(most))) > FEW {
-            return due.sort_unstable_by_key(|&timer| Reverse(timer));
+            return due.sort_by_key(|&timer| Reverse(timer));
         }
         places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
         for timer in timers {

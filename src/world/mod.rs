@@ -24,7 +24,7 @@ pub use budget::Limits;
 pub(crate) use calendar::{Alarm, Calendar, Timer};
 pub(crate) use claims::ClaimKindId;
 pub(crate) use journal::Subject;
-pub(crate) use owners::Backoff;
+pub(crate) use owners::{Backoff, Ranking};
 
 use crate::Time;
 use crate::admission::quota::Ledger;
@@ -81,8 +81,7 @@ pub(crate) struct World {
     pub stirred: VecDeque<OwnerId>,
     /// The nodes that have come, changed or gone, once a controller has asked to be told.
     pub changed_nodes: Option<Vec<NodeId>>,
-    /// Space for counting Pods by node, which is all zeros between uses.
-    pub head_counts: Vec<u32>,
+    pub ranking: Ranking,
     /// Whether Pods start without a node, as they do when none is given.
     pub is_unbounded: bool,
     /// Set when time does not pass: Pods then stop at once, and retries are put here until they are called for.
@@ -114,7 +113,7 @@ impl World {
             books: Table::default(),
             stirred: VecDeque::new(),
             changed_nodes: None,
-            head_counts: Vec::new(),
+            ranking: Ranking::default(),
             is_unbounded: false,
             deferred: None,
             journal: None,

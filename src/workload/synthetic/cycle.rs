@@ -61,7 +61,7 @@ impl Cycle {
     }
 
     /// The factor at `time`. Demand that shrinks is taken to have been level before the start.
-    #[inline]
+    #[inline(always)]
     pub fn factor(&self, time: Time) -> f64 {
         let step = self.step_at(time);
         let middle = Time::from_micros(step * STEP + STEP / 2 - self.anchor);
