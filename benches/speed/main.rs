@@ -5,6 +5,7 @@
 
 mod fleet;
 mod floor;
+mod library;
 mod measure;
 mod objects;
 mod prometheus;
@@ -16,23 +17,19 @@ use std::io::{Error, Result};
 use std::path::Path;
 
 use measure::Bench;
-use quotasim::engine::Simulation;
-use quotasim::scenario::Scenario;
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     // The floor and the library are timed as processes of their own, as the product is.
     match words.as_slice() {
         [flag, folder] if flag == "--floor" => return floor::run(Path::new(folder)),
-        [flag, scenario] if flag == "--library" => return simulate(Path::new(scenario)).map_err(Error::other),
+        [flag, command @ ..] if flag == "--library" => {
+            return library::run(command).map_err(|error| Error::other(error.to_string()));
+        }
         _ => {}
     }
     let bench = Bench::new(words)?;
     replays::table(&bench)?;
     targets::table(&bench)?;
     wide::table(&bench)
-}
-
-fn simulate(scenario: &Path) -> quotasim::Result<()> {
-    std::hint::black_box(Simulation::new(Scenario::load(scenario, &[])?.plan(&[])?)?.run(1)).map(drop)
 }

@@ -64,9 +64,9 @@ impl Bench {
         self.time(Command::new(std::env::current_exe()?).args(["--floor", "."]), 0)
     }
 
-    /// Runs a scenario through the library, as a program that uses it would.
-    pub fn library(&self, scenario: &str) -> Result<Cost> {
-        self.time(Command::new(std::env::current_exe()?).args(["--library", scenario]), 0)
+    /// Does through the library what `quotasim` does with these arguments.
+    pub fn library(&self, arguments: &str) -> Result<Cost> {
+        self.time(Command::new(std::env::current_exe()?).arg("--library").args(arguments.split(' ')), 0)
     }
 
     /// The medians of runs that take turns, so that all meet the same noise.

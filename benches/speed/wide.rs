@@ -136,18 +136,23 @@ pub fn table(bench: &Bench) -> Result<()> {
         "A second, at ten times",
         "MiB",
         "At ten times",
+        "Library",
+        "At ten times",
     ]);
     for (name, size, write) in CASES.iter().filter(|case| bench.wants("wide", case.0)) {
         let measure = |times| -> Result<_> {
             let Job { arguments, count } = write(bench, times)?;
-            let [cost] = bench.medians([&|| bench.product(&arguments, 0)])?;
-            Ok((cost, count.map_or_else(|| bench.total("pods_submitted"), |count| Ok(count.into()))?))
+            let [library, cost] = bench.medians([&|| bench.library(&arguments), &|| bench.product(&arguments, 0)])?;
+            let count = count.map_or_else(|| bench.total("pods_submitted"), |count| Ok(count.into()))?;
+            Ok((library.cpu / cost.cpu, cost, count))
         };
-        let ((usual, _), (large, count)) = (measure(1)?, measure(10)?);
+        let ((usual_library, usual, _), (large_library, large, count)) = (measure(1)?, measure(10)?);
         let (growth, rate) = (large.cpu / usual.cpu, count / large.cpu);
         let rate = if rate < 1e4 { format!("{rate:.0}") } else { format!("{:.0}k", rate / 1e3) };
         let memory = format!("{:.0} | {:.0}", usual.mebibytes, large.mebibytes);
-        println!("| {name} | {size} | {:.2} | {:.2} | {growth:.1} | {rate} | {memory} |", usual.cpu, large.cpu);
+        let seconds = format!("{:.2} | {:.2}", usual.cpu, large.cpu);
+        let library = format!("{usual_library:.2} | {large_library:.2}");
+        println!("| {name} | {size} | {seconds} | {growth:.1} | {rate} | {memory} | {library} |");
     }
     Ok(())
 }
