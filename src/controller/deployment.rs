@@ -145,8 +145,11 @@ impl Deployment {
 
     pub fn prefetch(&self, world: &World) {
         world.cluster.pods.prefetch_vacant();
-        for Maker { owner, template, .. } in self.generations.iter().map(|generation| &generation.set.maker) {
-            world.prefetch_owner(*owner, *template);
+        for Generation { set, .. } in &self.generations {
+            world.cluster.owners.prefetch(set.maker.owner);
+            if set.replicas > 0 {
+                world.prefetch_template(set.maker.template);
+            }
         }
     }
 

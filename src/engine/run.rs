@@ -67,10 +67,9 @@ impl<'a, 'b> Run<'a, 'b> {
         let world = &mut self.plane.world;
         world.check_budget()?;
         world.advance(clock.duration);
-        if clock.includes_end && world.cluster.pods.iter().any(|(_, pod)| pod.state.is_waiting()) {
+        if world.count_open_waits() > 0 && clock.includes_end {
             world.notes.insert(CUT_WHILE_WAITING.into());
         }
-        world.count_open_waits();
         self.demand.count_open_waits(world);
         self.plane.controllers.finish(world);
         world.count_open_recoveries();

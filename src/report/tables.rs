@@ -141,9 +141,21 @@ fn variant_series(
             };
             band.into_iter().take(lines_in_band).map(Vec::as_slice)
         });
-        let lines: Vec<&[f64]> = lines.collect();
+        // A line that stays level, as most limits do, is put into digits once.
+        let level = |line: &[f64]| {
+            let first = line.first().filter(|first| line.iter().all(|value| value.to_bits() == first.to_bits()))?;
+            Some(rows.part(|part| part.number(*first)))
+        };
+        let lines: Vec<_> = lines.map(|line| (line, level(line))).collect();
         for (interval, start) in starts.iter().enumerate() {
-            lines.iter().fold(rows.cells(&who).cells(start), |rows, line| rows.number(line[interval])).end(out)?;
+            rows.cells(&who).cells(start);
+            for (line, level) in &lines {
+                match level {
+                    Some(cell) => rows.cells(cell),
+                    None => rows.number(line[interval]),
+                };
+            }
+            rows.end(out)?;
         }
     }
     Ok(())

@@ -58,10 +58,9 @@ impl World {
         })
     }
 
-    /// What it takes to make and delete an owner's Pods.
+    /// What it takes to make and delete a controller's Pods of this template.
     #[inline]
-    pub fn prefetch_owner(&self, owner: OwnerId, template: TemplateId) {
-        self.cluster.owners.prefetch(owner);
+    pub fn prefetch_template(&self, template: TemplateId) {
         if let Some(profile) = self.templates.last_profile(template) {
             self.cluster.profiles.prefetch(profile, 2);
             self.scheduler.prefetch(profile);

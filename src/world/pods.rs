@@ -264,14 +264,15 @@ impl World {
         }
     }
 
-    /// Counts the waits of the Pods and claims that the run ends before.
-    pub fn count_open_waits(&mut self) {
+    /// Counts the waits of the Pods and claims that the run ends before, and gives the number of those Pods.
+    pub fn count_open_waits(&mut self) -> usize {
         let waiting: Vec<PodId> =
             self.cluster.pods.iter().filter(|(_, pod)| pod.state.is_waiting()).map(|(id, _)| id).collect();
-        waiting.into_iter().for_each(|pod| self.give_up_waiting(pod));
+        waiting.iter().for_each(|&pod| self.give_up_waiting(pod));
         for (team, since) in self.storage.claims.iter().filter_map(|(_, claim)| Some((claim.team, claim.asked?))) {
             self.meter.note_wait(team, Asked::Claim, self.now - since);
         }
+        waiting.len()
     }
 
     /// Frees all that a Pod holds: its place in a queue or on a node, and its quota.
