@@ -35,11 +35,10 @@ fn levels() -> Vec<Level> {
     lower.into_iter().flatten().chain([best, Level::baseline()]).collect()
 }
 
-fn add_node(cluster: &mut Cluster, [cpu, memory]: [i64; 2], random: &mut Stream) -> NodeId {
+fn add_node(cluster: &mut Cluster, [cpu, memory]: [i64; 2], slots: u32, random: &mut Stream) -> NodeId {
     let mut allocatable = ResourceList::default();
     allocatable.set("cpu", Quantity::new(cpu.into(), Family::Decimal));
-    for (name, amount) in [("memory", memory), ("pods", random.below(12).into()), ("x/gpu", random.below(5000).into())]
-    {
+    for (name, amount) in [("memory", memory), ("pods", slots.into()), ("x/gpu", random.below(5000).into())] {
         allocatable.set(name, Quantity::whole(amount));
     }
     let (name, pool) = (cluster.nodes.count().to_string().into(), cluster.nodes.pools.intern(&"pool".into()));
@@ -60,20 +59,28 @@ fn some_amounts(nodes: &Nodes, random: &mut Stream) -> [i64; 2] {
     })
 }
 
-/// Places Pods on a random cluster, checks each step, and returns the nodes chosen.
+/// Places and ends Pods on a random cluster, checks each step, and returns the nodes chosen.
 fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
     let (random, ties) = (&mut Stream::new(seed, &["cluster"]), &mut Stream::new(seed, &["ties"]));
     let [packs, pads, awards] = [1, 2, 4].map(|bit| seed & bit != 0);
     let (mut cluster, mut scan) = (Cluster::default(), Scan { simd, ..Scan::new(packs) });
     let (gpu, mut chosen) = (cluster.resources.intern(&"x/gpu".into()), Vec::new());
+    let mut running = Vec::new();
     for step in 0..120 {
         let new_nodes = if step == 0 { [1, 64, 65, 127, 300][seed as usize % 5] } else { step % 20 / 19 };
         for _ in 0..new_nodes {
             let size = SIZES[random.below(1 + seed as u32 % SIZES.len() as u32) as usize];
-            let node = add_node(&mut cluster, size, random);
+            // With slots to spare, whole blocks have room for a Pod.
+            let slots = random.below(12) + if seed % 7 < 3 { 3 } else { 0 };
+            let node = add_node(&mut cluster, size, slots, random);
             scan.reshape(node, &cluster.nodes);
         }
         let nodes = &mut cluster.nodes;
+        if step % 5 == 4 && !running.is_empty() {
+            let (node, main, padding) = running.swap_remove(random.below(running.len() as u32) as usize);
+            nodes.take(node, &Request { main, padding, extras: &[] }, -1);
+            scan.refresh(node, nodes);
+        }
         let (main, extras) = (some_amounts(nodes, random), [(gpu, i64::from(random.below(3000)) + 1)]);
         let padding = if pads && step % 3 == 2 { [100, 200 << 20] } else { [0, 0] };
         let request = Request { main, padding, extras: &extras[..usize::from(step % 7 == 6)] };
@@ -118,6 +125,7 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         }
         nodes.take(best, &request, 1);
         scan.refresh(best, nodes);
+        running.push((best, main, padding));
         chosen.push(best);
     }
     chosen
@@ -136,7 +144,7 @@ fn ties_are_broken_evenly() {
     let (mut cluster, mut scan, random) = (Cluster::default(), Scan::new(false), &mut Stream::new(1, &["ties"]));
     let mut allowed = NodeSet::default();
     for _ in 0..90 {
-        let node = add_node(&mut cluster, SIZES[0], random);
+        let node = add_node(&mut cluster, SIZES[0], random.below(12), random);
         scan.reshape(node, &cluster.nodes);
         allowed.set(node, true);
     }
