@@ -38,7 +38,7 @@ use node_tests::NodeTests;
 use preemption::Residents;
 use queue::Queues;
 use route::Route;
-use scan::{Handicaps, Scan, Word};
+use scan::{Bonus, Scan, Word};
 use tiers::Tiers;
 
 ids! {
@@ -163,8 +163,8 @@ impl Scheduler {
         };
         let preferences = self.routes[pod.profile].as_ref().and_then(|route| route.preferences.as_deref());
         let mut prefer = preferences.map(|preferences| {
-            |sample: (Level, &[Word]), handicaps: &mut Handicaps| {
-                preferences.handicap(sample, handicaps, &mut self.tiers, &self.tests, &self.censuses);
+            |sample: (Level, &[Word]), bonus: &mut Bonus| {
+                preferences.award(sample, bonus, &mut self.tiers, &self.tests, &self.censuses);
             }
         });
         self.scan.choose(allowed, &request, &cluster.nodes, prefer.as_mut().map(|prefer| prefer as _), &mut self.random)

@@ -6,12 +6,12 @@ use smallvec::SmallVec;
 use super::census::Censuses;
 use super::filter::Spread;
 use super::node_tests::NodeTests;
-use super::scan::{Handicaps, Word};
+use super::scan::{Bonus, Word};
 use super::tiers::Tiers;
 use super::{CensusId, TestId};
 
-const TAINT_WEIGHT: i64 = 3;
-const OTHER_WEIGHT: i64 = 2;
+const TAINT_WEIGHT: u16 = 3;
+const OTHER_WEIGHT: u16 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Preferences {
@@ -25,38 +25,45 @@ pub(super) struct Preferences {
 }
 
 impl Preferences {
-    /// Gives the sampled nodes their points, and sets back those that have fewer than others.
-    pub fn handicap(
+    /// Gives each sampled node its points.
+    pub fn award(
         &self,
         (level, sample): (Level, &[Word]),
-        handicaps: &mut Handicaps,
+        bonus: &mut Bonus,
         tiers: &mut Tiers,
         tests: &NodeTests,
         censuses: &Censuses,
     ) {
-        dispatch!(level, simd => {
-            tiers.take_sample(sample);
-            self.award(simd, tiers, tests, censuses);
-            tiers.handicap(simd, handicaps);
-        });
+        dispatch!(level, simd => self.award_with(simd, sample, bonus, tiers, tests, censuses));
     }
 
     #[inline(always)]
-    fn award<S: Simd>(&self, simd: S, tiers: &mut Tiers, tests: &NodeTests, censuses: &Censuses) {
+    fn award_with<S: Simd>(
+        &self,
+        simd: S,
+        sample: &[Word],
+        bonus: &mut Bonus,
+        tiers: &mut Tiers,
+        tests: &NodeTests,
+        censuses: &Censuses,
+    ) {
         let everywhere = tests.nodes(tests.present);
+        tiers.take_sample(sample);
         if !self.taints.is_empty() {
             tiers.start(simd, everywhere);
             for &taint in &self.taints {
                 tiers.add(simd, tests.nodes(taint), 1.0);
             }
-            tiers.award(|raw, _, most| TAINT_WEIGHT * (100 - 100 * raw / most.max(1)));
+            tiers.mark(simd, bonus, |raw, _, most| 100 - 100 * raw / most.max(1));
+            bonus.count_marks(simd, sample, TAINT_WEIGHT);
         }
         if !self.node_terms.is_empty() {
             tiers.start(simd, everywhere);
             for &(term, weight) in &self.node_terms {
                 tiers.add(simd, tests.nodes(term), weight.into());
             }
-            tiers.award(|raw, _, most| OTHER_WEIGHT * (100 * raw / most.max(1)));
+            tiers.mark(simd, bonus, |raw, _, most| 100 * raw / most.max(1));
+            bonus.count_marks(simd, sample, OTHER_WEIGHT);
         }
         if let Some((scored, constraints)) = &self.spread {
             tiers.start(simd, tests.nodes(*scored));
@@ -67,18 +74,18 @@ impl Preferences {
                 let weight = tiers.weight_of(domains_in(simd, tiers, census, tests, censuses));
                 tiers.add_counts(simd, censuses, census, weight);
             }
-            tiers.award(|raw, least, most| {
-                OTHER_WEIGHT * if most == 0 { 100 } else { 100 * (most + least - raw) / most }
-            });
+            tiers.mark(simd, bonus, |raw, least, most| if most == 0 { 100 } else { 100 * (most + least - raw) / most });
+            bonus.count_marks(simd, sample, OTHER_WEIGHT);
         }
         if self.pod_terms.iter().any(|&(census, _)| !censuses.is_empty(census)) {
             tiers.start(simd, everywhere);
             for &(census, weight) in &self.pod_terms {
                 tiers.add_counts(simd, censuses, census, weight.into());
             }
-            tiers.award(|raw, least, most| {
-                OTHER_WEIGHT * (100.0 * ((raw - least) as f64 / (most - least).max(1) as f64)) as i64
+            tiers.mark(simd, bonus, |raw, least, most| {
+                (100.0 * ((raw - least) as f64 / (most - least).max(1) as f64)) as i64
             });
+            bonus.count_marks(simd, sample, OTHER_WEIGHT);
         }
     }
 }

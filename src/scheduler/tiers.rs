@@ -1,4 +1,4 @@
-//! Sampled nodes, split by their scores.
+//! Sampled nodes, split by a raw score.
 //!
 //! Each preference is a sum of weights over sets of nodes. The sample therefore falls into tiers of equal raw score,
 //! of which there are few, and each tier is normalised once.
@@ -10,22 +10,19 @@ use fearless_simd::u64x8;
 
 use super::CensusId;
 use super::census::Censuses;
-use super::scan::{Handicaps, Word};
+use super::scan::{Bonus, Word};
 use crate::cluster::{Chunk, NodeSet};
 
 /// More tiers than this are searched for equal scores to merge.
 const TIDY_ABOVE: usize = 24;
 
-/// Nodes of one chunk that no preference has told apart so far.
+/// Nodes of one chunk that have the same raw score.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(32))]
 struct Tier {
     nodes: Chunk,
     chunk: usize,
-    /// The raw score for the preference at hand; NaN if that does not score them.
     raw: f64,
-    /// The points from the preferences before it.
-    points: i64,
 }
 
 impl Tier {
@@ -38,22 +35,15 @@ impl Tier {
     }
 
     #[inline(always)]
-    fn is_scored(&self) -> bool {
-        !self.raw.is_nan()
-    }
-
-    #[inline(always)]
     fn rounded(&self) -> i64 {
         (self.raw + 0.5_f64.copysign(self.raw)) as i64
-    }
-
-    fn is_like(&self, other: &Self) -> bool {
-        (self.chunk, self.raw.to_bits(), self.points) == (other.chunk, other.raw.to_bits(), other.points)
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tiers {
+    /// The whole sample, and the part of it that the preference at hand scores.
+    sample: Vec<Tier>,
     all: Vec<Tier>,
     /// By the number of domains, what each Pod in one weighs against a node.
     weights: Vec<f64>,
@@ -62,28 +52,33 @@ pub(super) struct Tiers {
 impl Tiers {
     #[inline(always)]
     pub fn take_sample(&mut self, words: &[Word]) {
-        self.all.clear();
+        self.sample.clear();
         for words in words.chunk_by(|one, other| one.index / 8 == other.index / 8) {
             let mut nodes = [0; 8];
             for &Word { index, bits, .. } in words {
                 // Written whole, since it is read whole.
                 nodes = from_fn(|word| nodes[word] | if word == index % 8 { bits } else { 0 });
             }
-            self.all.push(Tier { nodes, chunk: words[0].index / 8, raw: 0.0, points: 0 });
+            self.sample.push(Tier { nodes, chunk: words[0].index / 8, raw: 0.0 });
         }
     }
 
     /// Begins a preference, which gives points only to the nodes that are `scored`.
     #[inline(always)]
     pub fn start<S: Simd>(&mut self, simd: S, scored: &NodeSet) {
-        self.all.iter_mut().for_each(|tier| tier.raw = f64::NAN);
-        self.rescore(simd, scored, |_| 0.0);
+        self.all.clear();
+        for tier in &self.sample {
+            let (inside, _) = tier.split(simd, scored);
+            if has_any(inside) {
+                self.all.push(Tier { nodes: inside.into(), ..*tier });
+            }
+        }
     }
 
     #[inline(always)]
     pub fn count_scored(&self) -> usize {
         let mut count = 0;
-        for tier in self.all.iter().filter(|tier| tier.is_scored()) {
+        for tier in &self.all {
             count += tier.nodes.map(u64::count_ones).iter().sum::<u32>();
         }
         count as usize
@@ -93,7 +88,7 @@ impl Tiers {
     #[inline(always)]
     pub fn sides<S: Simd>(&self, simd: S, nodes: &NodeSet) -> (bool, bool) {
         let mut sides = (false, false);
-        for tier in self.all.iter().filter(|tier| tier.is_scored()) {
+        for tier in &self.all {
             let (inside, outside) = tier.split(simd, nodes);
             sides = (sides.0 | has_any(inside), sides.1 | has_any(outside));
         }
@@ -119,19 +114,14 @@ impl Tiers {
     /// Adds `amount` to the raw score of `nodes`.
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, nodes: &NodeSet, amount: f64) {
-        self.rescore(simd, nodes, |raw| raw + amount);
-    }
-
-    #[inline(always)]
-    fn rescore<S: Simd>(&mut self, simd: S, nodes: &NodeSet, change: impl Fn(f64) -> f64) {
         for index in 0..self.all.len() {
             let tier = &mut self.all[index];
             let (inside, outside) = tier.split(simd, nodes);
             if !has_any(outside) {
-                tier.raw = change(tier.raw);
+                tier.raw += amount;
             } else if has_any(inside) {
                 outside.store_array(&mut tier.nodes);
-                let part = Tier { nodes: inside.into(), raw: change(tier.raw), ..*tier };
+                let part = Tier { nodes: inside.into(), raw: tier.raw + amount, ..*tier };
                 self.all.push(part);
             }
         }
@@ -143,29 +133,20 @@ impl Tiers {
     #[cold]
     fn merge_last(&mut self) {
         while let [earlier @ .., last] = self.all.as_mut_slice()
-            && let Some(twin) = earlier.iter_mut().find(|tier| tier.is_like(last))
+            && let Some(twin) = earlier.iter_mut().find(|tier| (tier.chunk, tier.raw) == (last.chunk, last.raw))
         {
             twin.nodes = from_fn(|word| twin.nodes[word] | last.nodes[word]);
             self.all.pop();
         }
     }
 
-    /// Ends a preference: gives each tier the points for its rounded raw score, given the least and the most of all.
+    /// Gives each tier the mark out of 100 for its rounded raw score, given the least and the most of all.
     #[inline(always)]
-    pub fn award(&mut self, points: impl Fn(i64, i64, i64) -> i64) {
-        let raws = self.all.iter().filter(|tier| tier.is_scored()).map(Tier::rounded);
+    pub fn mark<S: Simd>(&self, simd: S, bonus: &mut Bonus, mark: impl Fn(i64, i64, i64) -> i64) {
+        let raws = self.all.iter().map(Tier::rounded);
         let (least, most) = raws.fold((i64::MAX, i64::MIN), |(least, most), raw| (least.min(raw), most.max(raw)));
-        for tier in self.all.iter_mut().filter(|tier| tier.is_scored()) {
-            tier.points += points(tier.rounded(), least, most);
-        }
-    }
-
-    /// Sets each node back by as many points as it has fewer than the best liked.
-    #[inline(always)]
-    pub fn handicap<S: Simd>(&self, simd: S, handicaps: &mut Handicaps) {
-        let most = self.all.iter().fold(0, |most, tier| tier.points.max(most));
-        for tier in self.all.iter().filter(|tier| tier.points < most) {
-            handicaps.set(simd, tier.chunk, &tier.nodes, most - tier.points);
+        for tier in &self.all {
+            bonus.mark(simd, tier.chunk, &tier.nodes, mark(tier.rounded(), least, most) as u8);
         }
     }
 }
@@ -185,18 +166,15 @@ mod tests {
     use crate::random::Stream;
 
     #[test]
-    fn each_sampled_node_is_in_the_one_tier_of_its_points() {
+    fn each_sampled_node_is_in_the_one_tier_of_its_sum() {
         let random = &mut Stream::new(1, &["tiers"]);
         for words in [1, 7, 8, 9, 30] {
             let mut some_nodes = |words| {
                 let mut half = || u64::from(random.below(u32::MAX));
                 NodeSet::from_words((0..words).map(|index| (index, half() << 32 | half())))
             };
-            let sampled = some_nodes(words);
-            let preferences = [7, 3].map(|layers| {
-                let layers = (0..layers).map(|layer| (some_nodes(words - layer % 2), layer as i64 % 3));
-                (layers.collect::<Vec<_>>(), some_nodes(words))
-            });
+            let (sampled, scored) = (some_nodes(words), some_nodes(words));
+            let layers: Vec<_> = (0..7).map(|layer| (some_nodes(words - layer % 2), (layer % 3) as f64)).collect();
             // The sample starts in the middle of a word, and comes round to it.
             let word = |index: usize, part: u64| Word::new(index, sampled.word(index) & part);
             let middle = (words / 2 + 1..words).chain(0..words / 2).map(|index| word(index, u64::MAX));
@@ -204,27 +182,18 @@ mod tests {
                 [word(words / 2, !0xff)].into_iter().chain(middle).chain([word(words / 2, 0xff)]).collect();
 
             let mut tiers = Tiers::default();
-            let mut expected: Vec<_> = sampled.iter().map(|node| (node, 0)).collect();
             tiers.take_sample(&sample);
-            for (layers, scored) in &preferences {
-                dispatch!(Level::new(), simd => {
-                    tiers.start(simd, scored);
-                    layers.iter().for_each(|(nodes, amount)| tiers.add(simd, nodes, *amount as f64));
-                });
-                tiers.award(|raw, least, most| 100 * (raw - least) + most);
-
-                let sum = |node| layers.iter().filter(|layer| layer.0.contains(node)).map(|layer| layer.1).sum::<i64>();
-                let sums: Vec<_> = sampled.iter().filter(|&node| scored.contains(node)).map(sum).collect();
-                assert_eq!(tiers.count_scored(), sums.len());
-                let (least, most) = (sums.iter().min().unwrap(), sums.iter().max().unwrap());
-                for (node, points) in expected.iter_mut().filter(|(node, _)| scored.contains(*node)) {
-                    *points += 100 * (sum(*node) - least) + most;
-                }
-            }
-            for (node, points) in expected {
+            dispatch!(Level::new(), simd => {
+                tiers.start(simd, &scored);
+                layers.iter().for_each(|(nodes, amount)| tiers.add(simd, nodes, *amount));
+            });
+            assert_eq!(tiers.count_scored(), sampled.iter().filter(|&node| scored.contains(node)).count());
+            for node in sampled.iter() {
                 let (chunk, word, bit) = (node.index() / 512, node.index() / 64 % 8, node.index() % 64);
-                let found = tiers.all.iter().filter(|tier| tier.chunk == chunk && tier.nodes[word] >> bit & 1 == 1);
-                assert_eq!(found.map(|tier| tier.points).collect::<Vec<_>>(), [points], "{words} words");
+                let holders = tiers.all.iter().filter(|tier| tier.chunk == chunk && tier.nodes[word] >> bit & 1 == 1);
+                let sum = layers.iter().filter(|layer| layer.0.contains(node)).map(|layer| layer.1).sum::<f64>();
+                let expected = Vec::from_iter(scored.contains(node).then_some(sum));
+                assert_eq!(holders.map(|tier| tier.raw).collect::<Vec<_>>(), expected, "{words} words");
             }
         }
     }

@@ -38,7 +38,7 @@ impl Scan {
         loop {
             let node = draw(simd, self.sample.words_mut(), top, random);
             if formula.is_sure_of(node, &self.columns)
-                || self.handicaps.lowered(lifted(&nodes.rooms[node], request, self.packs), node) == top
+                || self.bonus.lowered(lifted(&nodes.rooms[node], request, self.packs), node) == top
             {
                 return node;
             }
@@ -58,7 +58,7 @@ impl Scan {
                 let amounts = (room.free, room.allocatable, room.padding);
                 let known = last.filter(|&(alike, _)| alike == amounts);
                 let (_, exact) = *last.insert(known.unwrap_or_else(|| (amounts, lifted(room, &request, self.packs))));
-                word.scores[node.index() % 64] = self.handicaps.lowered(exact, node);
+                word.scores[node.index() % 64] = self.bonus.lowered(exact, node);
             }
         }
         dispatch!(self.simd, simd => {

@@ -4,9 +4,9 @@
 //! a doubt. So it finds what a plain loop would, on every processor.
 
 mod best;
+mod bonus;
 mod columns;
 mod estimate;
-mod handicaps;
 mod sample;
 #[cfg(test)]
 mod tests;
@@ -16,14 +16,14 @@ use fearless_simd::{Level, dispatch, u8x64};
 
 use crate::cluster::{NodeId, NodeSet, Nodes, Request};
 use crate::random::Stream;
+pub(super) use bonus::Bonus;
 use columns::Columns;
 use estimate::{Formula, plain_needs};
-pub(super) use handicaps::Handicaps;
 use sample::Sample;
 pub(super) use sample::Word;
 
-/// Sets back the sampled nodes that a Pod likes less than others.
-pub(super) type Prefer<'a> = &'a mut dyn FnMut((Level, &[Word]), &mut Handicaps);
+/// Gives the sampled nodes their points for a Pod's preferences.
+pub(super) type Prefer<'a> = &'a mut dyn FnMut((Level, &[Word]), &mut Bonus);
 
 #[derive(Clone)]
 pub(super) struct Scan {
@@ -33,13 +33,13 @@ pub(super) struct Scan {
     /// How many nodes with room the scheduler looks for.
     wanted: usize,
     sample: Sample,
-    handicaps: Handicaps,
+    bonus: Bonus,
 }
 
 impl Scan {
     pub fn new(packs: bool) -> Self {
-        let (columns, sample, handicaps) = Default::default();
-        Self { simd: Level::new(), packs, columns, wanted: 1, sample, handicaps }
+        let (columns, sample, bonus) = Default::default();
+        Self { simd: Level::new(), packs, columns, wanted: 1, sample, bonus }
     }
 
     /// Takes in a node that is new, or offers other amounts.
@@ -48,7 +48,7 @@ impl Scan {
         let share = 50_usize.saturating_sub(nodes.count() / 125).max(5);
         self.wanted = (nodes.count() * share / 100).max(100);
         self.sample.make_room(self.columns.blocks.len());
-        self.handicaps.make_room(self.columns.blocks.len());
+        self.bonus.make_room(self.columns.blocks.len());
         self.refresh(node, nodes);
     }
 
@@ -122,9 +122,9 @@ impl Scan {
         if found <= 1 {
             return self.sampled().next();
         }
-        self.handicaps.apply = prefer.is_some();
+        self.bonus.most = 0;
         let top = match prefer {
-            Some(prefer) => self.handicap(prefer),
+            Some(prefer) => self.prefer(prefer),
             None => top.reduce_max(),
         };
         Some(self.best(simd, formula, top, request, nodes, random))
@@ -132,13 +132,13 @@ impl Scan {
 
     /// Lowers the scores of the nodes that are liked less, and gives the highest that is left.
     #[inline(never)]
-    fn handicap(&mut self, prefer: Prefer) -> u8 {
-        self.handicaps.clear(self.sample.words());
-        prefer((self.simd, self.sample.words()), &mut self.handicaps);
+    fn prefer(&mut self, prefer: Prefer) -> u8 {
+        self.bonus.clear(self.sample.words());
+        prefer((self.simd, self.sample.words()), &mut self.bonus);
         dispatch!(self.simd, simd => {
             let mut top = u8x64::splat(simd, 0);
             for word in self.sample.words_mut() {
-                top = top.max(self.handicaps.lower(simd, word));
+                top = top.max(self.bonus.lower(simd, word));
             }
             top.reduce_max()
         })

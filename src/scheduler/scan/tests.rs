@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::best::lifted;
-use super::{Formula, Handicaps, Scan, Word};
+use super::{Bonus, Formula, Scan, Word};
 use crate::Quantity;
 use crate::cluster::{Cluster, Id, Node, NodeId, NodeSet, NodeState, Nodes, Request};
 use crate::manifest::ResourceList;
@@ -91,17 +91,20 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         order.rotate_left(scan.sample.cursor % nodes.count());
         order.retain(|&node| allowed.contains(node) && nodes.fits(node, &request));
         order.truncate((nodes.count() * (50 - nodes.count() / 125) / 100).max(100));
-        let points = [0, 2, 8, 120, 700][step as usize % 5];
-        let bonus = |node: NodeId| if awards && node.index().is_multiple_of(3) { points } else { 0 };
-        let mut prefer = |(level, sample): (Level, &[Word]), handicaps: &mut Handicaps| {
-            let most = sample.iter().flat_map(Word::nodes).map(bonus).max().unwrap();
-            for node in sample.iter().flat_map(Word::nodes) {
-                let (only, chunk) = (
-                    NodeSet::from_words([(node.index() / 64, 1 << (node.index() % 64))].into_iter()),
-                    node.index() / 512,
-                );
-                dispatch!(level, simd => handicaps.set(simd, chunk, only.chunk(chunk), (most - bonus(node)).into()));
-            }
+        let (mark, weight) = [(0, 2), (1, 2), (4, 2), (60, 2), (100, 7)][step as usize % 5];
+        let favoured = NodeSet::from_words(
+            order
+                .iter()
+                .map(|node| node.index())
+                .filter(|index| awards && index % 3 == 0)
+                .map(|index| (index / 64, 1 << (index % 64))),
+        );
+        let bonus = |node: NodeId| if favoured.contains(node) { 2 * mark * weight } else { 0 };
+        let mut prefer = |(level, sample): (Level, &[Word]), bonus: &mut Bonus| {
+            dispatch!(level, simd => for _ in 0..2 {
+                bonus.mark(simd, 0, favoured.chunk(0), mark as u8);
+                bonus.count_marks(simd, sample, weight as u16);
+            });
         };
         let best = scan.choose(&allowed, &request, nodes, awards.then_some(&mut prefer), ties);
         assert_eq!(scan.sampled().collect::<Vec<_>>(), order, "seed {seed}, step {step}");
@@ -118,7 +121,7 @@ fn place_pods(seed: u64, simd: Level) -> Vec<NodeId> {
         for word in scan.sample.words().iter().filter(|_| order.len() > 1) {
             for node in word.nodes() {
                 let estimate = word.scores[node.index() % 64];
-                let exact = scan.handicaps.lowered(lifted(&nodes.rooms[node], &request, packs), node);
+                let exact = scan.bonus.lowered(lifted(&nodes.rooms[node], &request, packs), node);
                 let is_sure = formula.is_sure_of(node, &scan.columns);
                 assert!(estimate >= exact && (estimate == exact || !is_sure), "seed {seed}, step {step}");
             }
