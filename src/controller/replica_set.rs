@@ -41,10 +41,10 @@ impl ReplicaSet {
 pub(super) fn shed(maker: &Maker, world: &mut World, count: u32) {
     world.budget.spend(world.cluster.owners[maker.owner].pods().len() / 8);
     let (mut ranking, pods) = (std::mem::take(&mut world.ranking), &world.cluster.pods);
-    let (Ranking { company, ranked }, owner) = (&mut ranking, &world.cluster.owners[maker.owner]);
+    let Ranking { company, ranked } = &mut ranking;
     company.resize(world.cluster.nodes.rooms.len() + 1, 0);
-    owner.pods().for_each(|pod| pods.prefetch(pod));
-    owner.pods().rev().filter(|&id| pods[id].state.is_active()).for_each(|id| {
+    world.cluster.owners[maker.owner].pods().for_each(|pod| pods.prefetch(pod));
+    maker.active(world).rev().for_each(|id| {
         let Pod { state, node, .. } = pods[id];
         let progress = u64::from(state.is_placed()) + u64::from(state == PodState::Ready);
         // Pods with no node are counted as if they shared one.

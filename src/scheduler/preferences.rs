@@ -54,16 +54,14 @@ impl Preferences {
             for &taint in &self.taints {
                 tiers.add(simd, tests.nodes(taint), 1.0);
             }
-            tiers.mark(simd, bonus, |raw, _, most| 100 - 100 * raw / most.max(1));
-            bonus.count_marks(simd, sample, TAINT_WEIGHT);
+            tiers.award(simd, sample, bonus, TAINT_WEIGHT, |raw, _, most| 100 - 100 * raw / most.max(1));
         }
         if !self.node_terms.is_empty() {
             tiers.start(simd, everywhere);
             for &(term, weight) in &self.node_terms {
                 tiers.add(simd, tests.nodes(term), weight.into());
             }
-            tiers.mark(simd, bonus, |raw, _, most| 100 * raw / most.max(1));
-            bonus.count_marks(simd, sample, OTHER_WEIGHT);
+            tiers.award(simd, sample, bonus, OTHER_WEIGHT, |raw, _, most| 100 * raw / most.max(1));
         }
         if let Some((scored, constraints)) = &self.spread {
             tiers.start(simd, tests.nodes(*scored));
@@ -74,18 +72,18 @@ impl Preferences {
                 let weight = tiers.weight_of(domains_in(simd, tiers, census, tests, censuses));
                 tiers.add_counts(simd, censuses, census, weight);
             }
-            tiers.mark(simd, bonus, |raw, least, most| if most == 0 { 100 } else { 100 * (most + least - raw) / most });
-            bonus.count_marks(simd, sample, OTHER_WEIGHT);
+            tiers.award(simd, sample, bonus, OTHER_WEIGHT, |raw, least, most| {
+                if most == 0 { 100 } else { 100 * (most + least - raw) / most }
+            });
         }
         if self.pod_terms.iter().any(|&(census, _)| !censuses.is_empty(census)) {
             tiers.start(simd, everywhere);
             for &(census, weight) in &self.pod_terms {
                 tiers.add_counts(simd, censuses, census, weight.into());
             }
-            tiers.mark(simd, bonus, |raw, least, most| {
+            tiers.award(simd, sample, bonus, OTHER_WEIGHT, |raw, least, most| {
                 (100.0 * ((raw - least) as f64 / (most - least).max(1) as f64)) as i64
             });
-            bonus.count_marks(simd, sample, OTHER_WEIGHT);
         }
     }
 }

@@ -140,14 +140,23 @@ impl Tiers {
         }
     }
 
-    /// Gives each tier the mark out of 100 for its rounded raw score, given the least and the most of all.
+    /// Ends a preference. Each tier gets `weight` times the mark out of 100 for its rounded raw score, given the least
+    /// and the most of all.
     #[inline(always)]
-    pub fn mark<S: Simd>(&self, simd: S, bonus: &mut Bonus, mark: impl Fn(i64, i64, i64) -> i64) {
+    pub fn award<S: Simd>(
+        &self,
+        simd: S,
+        sample: &[Word],
+        bonus: &mut Bonus,
+        weight: u16,
+        mark: impl Fn(i64, i64, i64) -> i64,
+    ) {
         let raws = self.all.iter().map(Tier::rounded);
         let (least, most) = raws.fold((i64::MAX, i64::MIN), |(least, most), raw| (least.min(raw), most.max(raw)));
         for tier in &self.all {
             bonus.mark(simd, tier.chunk, &tier.nodes, mark(tier.rounded(), least, most) as u8);
         }
+        bonus.count_marks(simd, sample, weight);
     }
 }
 

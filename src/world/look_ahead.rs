@@ -33,7 +33,10 @@ impl World {
 
     /// Notes where the books of the profiles so far are, if there are many.
     pub fn locate_books(&mut self) {
-        for profile in self.cluster.profiles.values().filter(|_| self.cluster.profiles.len() > FEW_PROFILES) {
+        if self.cluster.profiles.len() <= FEW_PROFILES {
+            return;
+        }
+        for profile in self.cluster.profiles.values() {
             let line = self.ledger.charges(profile.tariff, &profile.size).next().map(|(line, _)| line);
             self.books.push(Books { team: profile.team, tariff: profile.tariff, line });
         }

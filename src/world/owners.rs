@@ -23,7 +23,7 @@ impl Backoff {
 /// Where a controller ranks its Pods. It is kept between uses only for its memory.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ranking {
-    /// How many of them are in each place: on no node, and then on each.
+    /// How many of them are in each place: on no node, and then on each. All zeros between uses.
     pub company: Vec<u32>,
     /// Each after its rank and its place.
     pub ranked: Vec<(u64, u32, PodId)>,
