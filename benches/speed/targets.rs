@@ -20,8 +20,11 @@ const TARGETS: &[Target] = &[
     }),
     ("Time of `small` through the library, over the command's", |bench| {
         replays::write_small(bench)?;
-        let [library, command] = bench.medians([&|| bench.library("run replay.yaml"), &|| bench.run("replay.yaml")])?;
-        Ok(at_most(library.cpu / command.cpu, 1.1))
+        library_over_command(bench, "replay.yaml")
+    }),
+    ("Time of a synthetic run on 5,000 nodes through the library, over the command's", |bench| {
+        Fleet::new(5000).write(bench, "fleet.json")?;
+        library_over_command(bench, "fleet.json")
     }),
     ("Memory for ten times the duration", |bench| {
         Fleet::new(50).write(bench, "fleet.json")?;
@@ -69,6 +72,11 @@ pub fn table(bench: &Bench) -> Result<()> {
 
 fn tiny() -> Fleet {
     Fleet::new(20).workloads(|_| json!({"arrivals": {"rate": "30/h"}}))
+}
+
+fn library_over_command(bench: &Bench, scenario: &str) -> Result<String> {
+    let [library, command] = bench.medians([&|| bench.library(&format!("run {scenario}")), &|| bench.run(scenario)])?;
+    Ok(at_most(library.cpu / command.cpu, 1.1))
 }
 
 fn apply_over_parse(bench: &Bench, text: fn(Value) -> String) -> Result<String> {
